@@ -1,0 +1,1 @@
+"""The command line, `Bot` and the HTTP server."""

@@ -1,0 +1,27 @@
+"""The `kcmc` command."""
+
+import logging
+import sys
+
+import typer
+
+from kcmc.app.output import note
+from kcmc.errors import KcmcError
+
+app = typer.Typer(
+    help="Dialogue models that answer from a Neo4j graph and show the fact behind each word.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logger = logging.getLogger("kcmc")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="kcmc")
+    except (KcmcError, OSError) as error:
+        note(f"error: {error}")
+        sys.exit(1)

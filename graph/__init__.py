@@ -1,0 +1,1 @@
+"""Neo4j: the private server, the connection, writes, linking, retrieval and intersection."""

@@ -1,0 +1,1 @@
+"""Tensors to tensors: the batch type, TransE, KCMC and decoding."""

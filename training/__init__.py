@@ -1,0 +1,1 @@
+"""Examples, vocabulary, batching, the training loop, run folders, snapshots and metrics."""
