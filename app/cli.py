@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from kcmc.app.commands import db, kb
 from kcmc.app.output import note
 from kcmc.errors import KcmcError
 
@@ -14,6 +15,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(db.app, name="db")
+app.command()(kb.ingest)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol, Self
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -154,6 +154,11 @@ def connect() -> Database:
         database.close()
         raise
     return database
+
+
+def use_or_connect(db: Database | None) -> AbstractContextManager[Database]:
+    """The caller's database, left open, or else one that is closed when the block ends."""
+    return nullcontext(db) if db else connect()
 
 
 def _usual_browser(uri: str) -> str:

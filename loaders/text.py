@@ -1,9 +1,11 @@
 """Lines of a UTF-8 text file, gzipped or not."""
 
 import gzip
+import json
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from kcmc.errors import InputError
 
@@ -38,3 +40,19 @@ def number_lines(path: Path, file: Iterable[str]) -> Iterator[Line]:
 def format_suffix(path: Path) -> str:
     """`.csv` for both `kb.csv` and `KB.CSV.GZ`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def first_line(path: Path) -> str:
+    """The first line that is not blank."""
+    return next((line.strip() for _, line in read_lines(path) if line.strip()), "")
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
+    """Numbers come back as they were written, as text, so that `1.10` can be a name."""
+    for number, line in read_lines(path):
+        if line.strip():
+            try:
+                yield number, json.loads(line, parse_int=str, parse_float=str)
+            except (json.JSONDecodeError, RecursionError) as error:
+                problem = f"expected one JSON value a line: {getattr(error, 'msg', error)}"
+                raise bad_line(path, number, problem) from error

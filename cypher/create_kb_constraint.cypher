@@ -1,0 +1,2 @@
+CREATE CONSTRAINT kcmc_kb_name IF NOT EXISTS
+FOR (kb:KcmcKb) REQUIRE kb.name IS UNIQUE

@@ -1,0 +1,3 @@
+MATCH (kb:KcmcKb {name: $kb})
+WHERE kb.load IS NULL
+DELETE kb

@@ -1,0 +1,43 @@
+"""One writer per KB at a time, across processes and machines."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from kcmc.errors import InputError, KcmcError
+from kcmc.graph.connection import Database, RunQuery
+from kcmc.graph.facts import name_problem
+
+SCHEMA = {"kcmc_kb_name": "create_kb_constraint", "kcmc_entity_name": "create_entity_index"}
+
+
+@dataclass(frozen=True)
+class LockedKb:
+    run: RunQuery
+    """Runs a query in the transaction that holds the lock, so it commits only if that held."""
+    load: int | None
+    """None if readers know no such KB."""
+    format_version: int | None
+
+
+@contextmanager
+def lock_kb(db: Database, kb: str) -> Iterator[LockedKb]:
+    """The lock is an open transaction, which Neo4j ends by itself if this process dies."""
+    if problem := name_problem(kb.strip() and kb):
+        raise InputError(f"the KB's name {problem}")
+    ensure_schema(db)
+    with db.transaction() as run:
+        (record,) = run("lock_kb", kb=kb)
+        yield LockedKb(run, record["load"], record["format_version"])
+
+
+def ensure_schema(db: Database) -> None:
+    states = dict(db.read("schema_status"))
+    for index, creation in SCHEMA.items():
+        if index not in states:
+            try:
+                db.write(creation)
+            except KcmcError:
+                db.write(creation)  # Despite IF NOT EXISTS, the loser of a race gets an error.
+        if states.get(index) != "ONLINE":
+            db.write("await_index", index=index)

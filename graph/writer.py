@@ -1,0 +1,139 @@
+"""Write KBs so that readers see the old one whole or the new one whole."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TypeVar
+
+from kcmc.errors import InputError, KcmcError
+from kcmc.graph.connection import Database, RunQuery
+from kcmc.graph.facts import Facts
+from kcmc.graph.locking import lock_kb
+from kcmc.graph.store import FORMAT_VERSION, check_format, current_load, stream_triples
+
+BATCH_SIZE = 50_000
+MAX_ADDED = 250_000  # An addition is one transaction, which must fit the server's heap.
+NO_LOAD = 0
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Change:
+    added: int
+    reweighted: int = 0
+    is_whole_kb: bool = False
+    """Whether the KB is now just what was written."""
+
+
+def write_kb(db: Database, kb: str, facts: Facts, *, replace: bool = False) -> Change:
+    """Create the KB, add to it or replace it; all or nothing."""
+    with lock_kb(db, kb) as locked:
+        if locked.load is not None and not replace:
+            check_format(kb, locked.format_version)
+            _sweep(db, kb, keep=locked.load)
+            return _add(db, locked.run, kb, locked.load, facts)
+        _sweep(db, kb, keep=locked.load)
+        load = time.time_ns() // 1000  # Never that of an earlier load, even of a dropped KB.
+        names = list(dict.fromkeys(chain(facts.subjects(), facts.entities)))
+        ids = _create_entities(db.write, kb, load, names, first_seq=0)
+        _create_triples(db.write, load, facts, ids)
+        locked.run("publish_load", kb=kb, load=load, format_version=FORMAT_VERSION)
+    if locked.load is not None:
+        _tidy(db, kb)
+    return Change(len(facts), is_whole_kb=True)
+
+
+def drop_kb(db: Database, kb: str) -> None:
+    """Delete the KB. For a name that is no KB, clear what a killed load left, and raise."""
+    with lock_kb(db, kb) as locked:
+        locked.run("unpublish_kb", kb=kb)
+    _tidy(db, kb)
+    if locked.load is None:
+        current_load(db, kb)
+
+
+def _tidy(db: Database, kb: str) -> None:
+    # Under the lock again, or this could delete a load that someone has begun meanwhile.
+    with lock_kb(db, kb) as locked:
+        _sweep(db, kb, keep=locked.load)
+        locked.run("forget_kb", kb=kb)
+
+
+def _sweep(db: Database, kb: str, keep: int | None) -> None:
+    db.write("sweep_triples", kb=kb, keep=keep or NO_LOAD)
+    db.write("sweep_entities", kb=kb, keep=keep or NO_LOAD)
+
+
+def _add(db: Database, run: RunQuery, kb: str, load: int, facts: Facts) -> Change:
+    missing = dict(facts.weights)
+    reweighted = []
+    for triple, stored_weight in stream_triples(db, kb, load):
+        weight = missing.pop(triple, None)
+        if weight is not None and weight != stored_weight:
+            reweighted.append([*triple, weight])
+    if len(missing) + len(reweighted) > MAX_ADDED:
+        raise InputError(
+            f"this would change {len(missing) + len(reweighted):,} triples of KB {kb!r}, and one "
+            f"addition holds at most {MAX_ADDED:,}; split the file, or load it all with --replace"
+        )
+    for rows in _batches(reweighted):
+        run("set_weights", kb=kb, load=load, rows=rows)
+    if missing:
+        new = Facts()
+        for names, weight in missing.items():
+            new.add(*names, weight)
+        _create_triples(run, load, new, _find_or_create_entities(run, kb, load, new))
+    return Change(len(missing), len(reweighted))
+
+
+def _find_or_create_entities(run: RunQuery, kb: str, load: int, facts: Facts) -> dict[str, str]:
+    (found,) = run("entities", kb=kb, load=load, names=list(facts.entities))
+    ids = {name: id_ for name, id_, _ in found["entities"]}
+    old_subjects = {name for name, _, is_subject in found["entities"] if is_subject}
+    next_seq = run("last_seq", kb=kb, load=load)[0]["seq"] + 1
+    new_names = [name for name in facts.entities if name not in ids]
+    ids |= _create_entities(run, kb, load, new_names, next_seq)
+    # New subjects follow the old ones, also those that were known as a tail before.
+    subjects = [ids[name] for name in facts.subjects() if name not in old_subjects]
+    run("set_seq", rows=[[id_, seq] for seq, id_ in enumerate(subjects, next_seq + len(new_names))])
+    return ids
+
+
+def _create_entities(
+    run: RunQuery, kb: str, load: int, names: list[str], first_seq: int
+) -> dict[str, str]:
+    """Returns each name's element id."""
+    ids: dict[str, str] = {}
+    for batch in _batches(names):
+        (record,) = run(
+            "create_entities", kb=kb, load=load, names=batch, first_seq=first_seq + len(ids)
+        )
+        ids.update(zip(batch, record["ids"], strict=True))
+    return ids
+
+
+def _create_triples(run: RunQuery, load: int, facts: Facts, ids: dict[str, str]) -> None:
+    relation_numbers = {name: number for number, name in enumerate(facts.relations)}
+    for batch in _batches(facts.weights):
+        heads, relations, tails = zip(*batch, strict=True)
+        positions = {name: place for place, name in enumerate(dict.fromkeys(heads + tails))}
+        (record,) = run(
+            "create_triples",
+            load=load,
+            ids=[ids[name] for name in positions],
+            heads=[positions[name] for name in heads],
+            tails=[positions[name] for name in tails],
+            relation_names=list(relation_numbers),
+            relations=[relation_numbers[name] for name in relations],
+            weights=[facts.weights[triple] for triple in batch],
+        )
+        if record["created"] != len(batch):
+            raise KcmcError("entities were deleted during the load; nothing has changed, try again")
+
+
+def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH_SIZE)):
+        yield batch
