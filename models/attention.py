@@ -1,0 +1,107 @@
+"""What the decoder reads at each step: hierarchical attention and dynamic graph attention."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from kcmc.models.lstm import LstmLayer, pack
+from kcmc.models.products import Products
+from kcmc.models.ragged import Table, group_softmax, group_sum
+from kcmc.models.reading import Reading
+from kcmc.models.sizes import Sizes
+
+
+class Memory(NamedTuple):
+    """Everything that attention needs and that does not depend on the decoder's state."""
+
+    word_keys: Table  # h^T W_w
+    word_gates: Table  # the utterance LSTM's first input product, per token
+    graphs: Table
+    graph_keys: Tensor  # U_b g
+    triples: Table
+
+
+class Attention(NamedTuple):
+    """One step's weights, each multiplied by those above it, so each sums to 1 in a row."""
+
+    turns: Tensor  # [slots], in packed order
+    words: Tensor  # per `Reading.row_tokens`
+    graphs: Tensor  # per `Reading.row_tokens`
+    triples: Tensor  # per `Reading.row_triples`
+
+
+class ContextReader(nn.Module):
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        hidden, additive = sizes.hidden, sizes.hidden // 2
+        self.w_w = nn.Linear(2 * hidden, hidden, bias=False)
+        self.first_layer = LstmLayer(2 * hidden, hidden)
+        self.later_layers = nn.ModuleList(LstmLayer(hidden, hidden) for _ in range(1, sizes.layers))
+        self.query_widths = [hidden, additive, sizes.triple]
+        self.queries = nn.Linear(hidden, sum(self.query_widths), bias=False)  # W_u, W_b and W_k
+        self.u_b = nn.Linear(sizes.graph, additive, bias=False)
+        self.v_b = nn.Parameter(torch.randn(additive) / additive**0.5)
+        self.dropout = nn.Dropout(sizes.dropout)
+
+    def remember(self, words: Tensor, graphs: Tensor, triples: Tensor, products: Products) -> Memory:
+        words = self.dropout(words)
+        return Memory(
+            word_keys=Table(products(self.w_w, words)),
+            word_gates=Table(products(self.first_layer.input, words)),
+            graphs=Table(graphs),
+            graph_keys=self.u_b(graphs),
+            triples=Table(triples),
+        )
+
+    def forward(
+        self, state: Tensor, memory: Memory, reading: Reading, products: Products
+    ) -> tuple[Tensor, Attention]:
+        """s_{t-1} [rows, hidden] -> [c; c^g; c^k] and the weights behind it."""
+        queries = products(self.queries, state).split_with_sizes(self.query_widths, 1)
+        turn_query, graph_query, triple_query = queries
+        slot, row = reading.slot_tokens.owner, reading.packed_row
+
+        # Equation 7.
+        word_scores = memory.word_keys.score(state, reading.row_tokens)
+        word_weights = group_softmax(word_scores, slot, reading.slots)
+        turns = self._encode_turns(word_weights, memory, reading, products)
+        # Equation 9.
+        turn_scores = torch.linalg.vecdot(turns, turn_query.index_select(0, row))
+        turn_weights = group_softmax(turn_scores, row, reading.rows)
+        # Equation 8.
+        context = group_sum(turn_weights[:, None] * turns, row, reading.rows)
+        turn_of_token = turn_weights.index_select(0, reading.token_place)
+
+        # Equation 11, scored once per distinct graph of a row.
+        graphs = reading.row_graphs
+        keys = memory.graph_keys.index_select(0, graphs.item)
+        graph_scores = keys.add_(graph_query.index_select(0, graphs.owner)).tanh_() @ self.v_b
+        graph_scores = graph_scores.index_select(0, reading.token_graph)
+        token_graphs = turn_of_token * group_softmax(graph_scores, slot, reading.slots)
+        # Equation 10.
+        graph_count = graphs.item.shape[0]
+        graph_weights = group_sum(token_graphs, reading.token_graph, graph_count)
+        graph_context = memory.graphs.pool(graph_weights, graphs)
+
+        # Equation 13.
+        triple_scores = memory.triples.score(triple_query, reading.row_triples)
+        within_graph = group_softmax(triple_scores, reading.triple_graph, graph_count)
+        # Equation 12.
+        triple_weights = graph_weights.index_select(0, reading.triple_graph) * within_graph
+        triple_context = memory.triples.pool(triple_weights, reading.row_triples)
+
+        weights = Attention(turn_weights, turn_of_token * word_weights, token_graphs, triple_weights)
+        return torch.cat([context, graph_context, triple_context], 1), weights
+
+    def _encode_turns(
+        self, word_weights: Tensor, memory: Memory, reading: Reading, products: Products
+    ) -> Tensor:
+        """The utterance LSTM's states l, packed."""
+        # Equation 6. The weights sum to 1, so the LSTM's input product commutes with the sum.
+        gates = pack(memory.word_gates.pool(word_weights, reading.slot_tokens), reading.packing)
+        turns = self.first_layer(gates, reading.packing.sizes, products)
+        for layer in self.later_layers:
+            gates = products(layer.input, self.dropout(turns))
+            turns = layer(gates, reading.packing.sizes, products)
+        return turns

@@ -1,0 +1,81 @@
+"""Which turns, tokens, graphs and triples each response attends over.
+
+It is worked out on the host before decoding starts, so that no step waits for the device.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from kcmc.models.batch import DialogueBatch
+from kcmc.models.lstm import Packing
+from kcmc.models.ragged import Pairs
+
+
+class Reading(NamedTuple):
+    """Index arrays for some rows, row after row. A *slot* is one turn in one row's context."""
+
+    rows: int
+    slots: int
+    packing: Packing  # of the slots, for the utterance LSTM
+    packed_row: Tensor  # [slots], in packed order
+    row_tokens: Pairs
+    slot_tokens: Pairs  # the same tokens, owned by slot
+    token_place: Tensor  # each of those tokens' slot, in packed order
+    token_graph: Tensor  # each of those tokens' place in `row_graphs`
+    token_word: Tensor
+    row_graphs: Pairs  # a row's distinct graphs
+    row_triples: Pairs
+    triple_graph: Tensor  # each of those triples' place in `row_graphs`
+    triple_word: Tensor
+
+
+class Readings:
+    """The reading of `rows`, and of any first few of them as the others end."""
+
+    def __init__(self, batch: DialogueBatch, rows: Tensor, device: torch.device) -> None:
+        count, graph_count = len(rows), len(batch.graphs.ptr) - 1
+        self._device = device
+        self._slots = Pairs.spanning(batch.context_ptr, rows)
+        slot_tokens = Pairs.spanning(batch.turn_ptr, batch.context_turn[self._slots.item])
+        row_tokens = Pairs.of(self._slots.owner[slot_tokens.owner], slot_tokens.item, count)
+        keys = row_tokens.owner * graph_count + batch.token_graph[row_tokens.item]
+        distinct, token_graph = keys.unique(return_inverse=True)
+        row_graphs = Pairs.of(distinct // graph_count, distinct % graph_count, count)
+        graph_triples = Pairs.spanning(batch.graphs.ptr, row_graphs.item)
+        row_triples = Pairs.of(row_graphs.owner[graph_triples.owner], graph_triples.item, count)
+        self._ends = [
+            [*pairs.starts.tolist(), len(pairs.item)]
+            for pairs in (self._slots, row_tokens, row_graphs, row_triples)
+        ]
+        self._slot_tokens, self._row_tokens, self._row_graphs, self._row_triples = (
+            pairs.to(device) for pairs in (slot_tokens, row_tokens, row_graphs, row_triples)
+        )
+        self._token_graph = token_graph.to(device)
+        self._token_word = batch.token_word[row_tokens.item].to(device)
+        self._triple_graph = graph_triples.owner.to(device)
+        self._triple_word = batch.graphs.far_word[row_triples.item].to(device)
+
+    def first(self, rows: int) -> Reading:
+        slots, tokens, graphs, triples = (ends[rows] for ends in self._ends)
+        row_slots = self._slots.first(rows, slots)
+        packing = Packing.of(row_slots)
+        packed_row = row_slots.owner[packing.order].to(self._device)
+        packing = packing.to(self._device)
+        slot_tokens = self._slot_tokens.first(slots, tokens)
+        return Reading(
+            rows=rows,
+            slots=slots,
+            packing=packing,
+            packed_row=packed_row,
+            row_tokens=self._row_tokens.first(rows, tokens),
+            slot_tokens=slot_tokens,
+            token_place=packing.place[slot_tokens.owner],
+            token_graph=self._token_graph[:tokens],
+            token_word=self._token_word[:tokens],
+            row_graphs=self._row_graphs.first(rows, graphs),
+            row_triples=self._row_triples.first(rows, triples),
+            triple_graph=self._triple_graph[:triples],
+            triple_word=self._triple_word[:triples],
+        )
