@@ -1,4 +1,4 @@
-// Holds the KB's write lock until the transaction ends. Readers do not wait for it.
-// MERGE on a unique key takes that lock whether or not the node exists yet.
-MERGE (kb:KcmcKb {name: $kb})
-RETURN kb.load AS load, kb.format_version AS format_version
+// Creating a node with a unique key locks that key until the transaction ends, even if the node is
+// deleted at once. Readers do not wait for it, and nothing is left behind.
+CREATE (lock:KcmcLock {kb: $kb})
+DELETE lock

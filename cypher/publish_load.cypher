@@ -1,5 +1,6 @@
 // Switches readers to $load. Hand-made entities retire with the old load; aliases carry over.
-MATCH (kb:KcmcKb {name: $kb})
+MERGE (kb:KcmcKb {name: $kb})
+WITH kb
 CALL (kb) {
   WITH kb WHERE kb.load IS NOT NULL
   MATCH (old:KcmcEntity {kb: $kb})

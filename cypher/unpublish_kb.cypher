@@ -5,4 +5,4 @@ CALL (kb) {
   WHERE entity.name IS NOT NULL AND entity.load IS NULL
   SET entity.load = kb.load
 }
-REMOVE kb.load
+DELETE kb

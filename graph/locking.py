@@ -8,16 +8,20 @@ from kcmc.errors import InputError, KcmcError
 from kcmc.graph.connection import Database, RunQuery
 from kcmc.graph.facts import name_problem
 
-SCHEMA = {"kcmc_kb_name": "create_kb_constraint", "kcmc_entity_name": "create_entity_index"}
+SCHEMA = {
+    "kcmc_kb_name": "create_kb_constraint",
+    "kcmc_entity_name": "create_entity_index",
+    "kcmc_lock_kb": "create_lock_constraint",
+}
 
 
 @dataclass(frozen=True)
 class LockedKb:
     run: RunQuery
     """Runs a query in the transaction that holds the lock, so it commits only if that held."""
-    load: int | None
+    load: int | None = None
     """None if readers know no such KB."""
-    format_version: int | None
+    format_version: int | None = None
 
 
 @contextmanager
@@ -27,8 +31,9 @@ def lock_kb(db: Database, kb: str) -> Iterator[LockedKb]:
         raise InputError(f"the KB's name {problem}")
     ensure_schema(db)
     with db.transaction() as run:
-        (record,) = run("lock_kb", kb=kb)
-        yield LockedKb(run, record["load"], record["format_version"])
+        run("lock_kb", kb=kb)
+        found = {name: rest for name, *rest in run("kbs")}
+        yield LockedKb(run, *found.get(kb, []))
 
 
 def ensure_schema(db: Database) -> None:

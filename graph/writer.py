@@ -58,7 +58,6 @@ def _tidy(db: Database, kb: str) -> None:
     # Under the lock again, or this could delete a load that someone has begun meanwhile.
     with lock_kb(db, kb) as locked:
         _sweep(db, kb, keep=locked.load)
-        locked.run("forget_kb", kb=kb)
 
 
 def _sweep(db: Database, kb: str, keep: int | None) -> None:

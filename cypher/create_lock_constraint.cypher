@@ -1,0 +1,2 @@
+CREATE CONSTRAINT kcmc_lock_kb IF NOT EXISTS
+FOR (lock:KcmcLock) REQUIRE lock.kb IS UNIQUE
