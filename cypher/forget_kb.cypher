@@ -1,3 +1,0 @@
-MATCH (kb:KcmcKb {name: $kb})
-WHERE kb.load IS NULL
-DELETE kb
