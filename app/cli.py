@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kcmc.app.commands import db, kb
+from kcmc.app.commands import data, db, kb
 from kcmc.app.output import note
 from kcmc.errors import KcmcError
 
@@ -16,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(db.app, name="db")
+app.add_typer(data.app, name="data")
+app.add_typer(kb.app, name="kb")
 app.command()(kb.ingest)
 
 

@@ -80,8 +80,10 @@ class Database:
 
     def browser_link(self, query: str) -> str:
         """Opens Neo4j Browser with `query` in its editor. `&` and `#` would cut it short."""
-        arguments = {"dbms": self.uri, "db": self.name, "cmd": "edit", "arg": query}
-        return f"{self.browser}?{urlencode(arguments, quote_via=quote)}"
+        # Browser looks for its arguments in the whole address. Behind `#` the query reaches no
+        # web server, whose limit on a request would be 8 kB.
+        server = urlencode({"dbms": self.uri, "db": self.name}, quote_via=quote)
+        return f"{self.browser}?{server}#&cmd=edit&arg={quote(query, safe='')}"
 
     def close(self) -> None:
         self._driver.close()

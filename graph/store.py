@@ -5,6 +5,7 @@ being written or waiting to be deleted.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -83,3 +84,11 @@ def kb_stats(db: Database, kb: str) -> KbStats:
     (record,) = read_consistently(db, kb, lambda load: db.read("kb_stats", kb=kb, load=load))
     relations = dict(record["relations"])
     return KbStats(sum(relations.values()), record["entities"], len(relations), relations)
+
+
+def all_kb_stats(db: Database) -> dict[str, KbStats]:
+    stats = {}
+    for kb in kb_names(db):
+        with suppress(InputError):  # It was dropped meanwhile.
+            stats[kb] = kb_stats(db, kb)
+    return stats
