@@ -17,9 +17,6 @@ SETTINGS = {
     "client.allow_telemetry": "false",
     "server.bolt.telemetry.enabled": "false",
     "dbms.security.allow_csv_import_from_file_urls": "false",
-    "browser.allow_outgoing_connections": "false",
-    # Or Browser would add every other relationship between a result's nodes to the picture.
-    "browser.post_connect_cmd": "config autoComplete: false",
     "server.memory.pagecache.size": "1g",
     "db.tx_log.preallocate": "false",
     "db.tx_log.rotation.retention_policy": "keep_none",
