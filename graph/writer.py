@@ -12,7 +12,7 @@ from kcmc.graph.facts import Facts
 from kcmc.graph.locking import lock_kb
 from kcmc.graph.store import FORMAT_VERSION, check_format, current_load, stream_triples
 
-BATCH_SIZE = 50_000
+BATCH_SIZE = 125_000  # About 120 MB of the server's heap.
 MAX_ADDED = 250_000  # An addition is one transaction, which must fit the server's heap.
 NO_LOAD = 0
 
@@ -36,9 +36,7 @@ def write_kb(db: Database, kb: str, facts: Facts, *, replace: bool = False) -> C
             return _add(db, locked.run, kb, locked.load, facts)
         _sweep(db, kb, keep=locked.load)
         load = time.time_ns() // 1000  # Never that of an earlier load, even of a dropped KB.
-        names = list(dict.fromkeys(chain(facts.subjects(), facts.entities)))
-        ids = _create_entities(db.write, kb, load, names, first_seq=0)
-        _create_triples(db.write, load, facts, ids)
+        _create(db.write, kb, load, facts, _number(facts, first=0), ids={})
         locked.run("publish_load", kb=kb, load=load, format_version=FORMAT_VERSION)
     if locked.load is not None:
         _tidy(db, kb)
@@ -83,53 +81,54 @@ def _add(db: Database, run: RunQuery, kb: str, load: int, facts: Facts) -> Chang
         new = Facts()
         for names, weight in missing.items():
             new.add(*names, weight)
-        _create_triples(run, load, new, _find_or_create_entities(run, kb, load, new))
+        _extend(run, kb, load, new)
     return Change(len(missing), len(reweighted))
 
 
-def _find_or_create_entities(run: RunQuery, kb: str, load: int, facts: Facts) -> dict[str, str]:
+def _extend(run: RunQuery, kb: str, load: int, facts: Facts) -> None:
     (found,) = run("entities", kb=kb, load=load, names=list(facts.entities))
     ids = {name: id_ for name, id_, _ in found["entities"]}
     old_subjects = {name for name, _, is_subject in found["entities"] if is_subject}
-    next_seq = run("last_seq", kb=kb, load=load)[0]["seq"] + 1
-    new_names = [name for name in facts.entities if name not in ids]
-    ids |= _create_entities(run, kb, load, new_names, next_seq)
+    seqs = _number(facts, first=run("last_seq", kb=kb, load=load)[0]["seq"] + 1)
     # New subjects follow the old ones, also those that were known as a tail before.
-    subjects = [ids[name] for name in facts.subjects() if name not in old_subjects]
-    run("set_seq", rows=[[id_, seq] for seq, id_ in enumerate(subjects, next_seq + len(new_names))])
-    return ids
+    promoted = [name for name in facts.subjects() if name in ids and name not in old_subjects]
+    run("set_seq", rows=[[ids[name], seqs[name]] for name in promoted])
+    _create(run, kb, load, facts, seqs, ids)
 
 
-def _create_entities(
-    run: RunQuery, kb: str, load: int, names: list[str], first_seq: int
-) -> dict[str, str]:
-    """Returns each name's element id."""
-    ids: dict[str, str] = {}
-    for batch in _batches(names):
-        (record,) = run(
-            "create_entities", kb=kb, load=load, names=batch, first_seq=first_seq + len(ids)
-        )
-        ids.update(zip(batch, record["ids"], strict=True))
-    return ids
+def _number(facts: Facts, first: int) -> dict[str, int]:
+    """Each entity's `seq`: subjects first, in the order in which they became one."""
+    names = dict.fromkeys(chain(facts.subjects(), facts.entities))
+    return {name: seq for seq, name in enumerate(names, first)}
 
 
-def _create_triples(run: RunQuery, load: int, facts: Facts, ids: dict[str, str]) -> None:
+def _create(
+    run: RunQuery, kb: str, load: int, facts: Facts, seqs: dict[str, int], ids: dict[str, str]
+) -> None:
+    """Create the triples, and the entities that `ids` lacks, which it then gains."""
     relation_numbers = {name: number for number, name in enumerate(facts.relations)}
-    for batch in _batches(facts.weights):
-        heads, relations, tails = zip(*batch, strict=True)
-        positions = {name: place for place, name in enumerate(dict.fromkeys(heads + tails))}
+    for batch in _batches(facts.weights.items()):
+        heads, relations, tails = ([triple[part] for triple, _ in batch] for part in range(3))
+        names = dict.fromkeys(heads + tails)
+        old = [name for name in names if name in ids]
+        new = [name for name in names if name not in ids]
+        positions = {name: position for position, name in enumerate(old + new)}
         (record,) = run(
             "create_triples",
+            kb=kb,
             load=load,
-            ids=[ids[name] for name in positions],
+            ids=[ids[name] for name in old],
+            names=new,
+            seqs=[seqs[name] for name in new],
             heads=[positions[name] for name in heads],
             tails=[positions[name] for name in tails],
             relation_names=list(relation_numbers),
             relations=[relation_numbers[name] for name in relations],
-            weights=[facts.weights[triple] for triple in batch],
+            weights=[weight for _, weight in batch],
         )
         if record["created"] != len(batch):
             raise KcmcError("entities were deleted during the load; nothing has changed, try again")
+        ids.update(zip(new, record["ids"], strict=True))
 
 
 def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
