@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kcmc.app.commands import data, db, kb
+from kcmc.app.commands import bench, chat, data, db, demo, inspect, kb, train
 from kcmc.app.output import note
 from kcmc.errors import KcmcError
 
@@ -16,9 +16,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(db.app, name="db")
+data.app.command()(inspect.show)
 app.add_typer(data.app, name="data")
 app.add_typer(kb.app, name="kb")
 app.command()(kb.ingest)
+app.command()(train.train)
+app.command("eval")(train.evaluate)
+app.command()(train.snapshot)
+app.command()(bench.bench)
+app.command()(chat.chat)
+app.command()(demo.demo)
+app.command()(inspect.retrieve)
+app.command()(inspect.augment)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -44,7 +44,9 @@ class ContextReader(nn.Module):
         self.v_b = nn.Parameter(torch.randn(additive) / additive**0.5)
         self.dropout = nn.Dropout(sizes.dropout)
 
-    def remember(self, words: Tensor, graphs: Tensor, triples: Tensor, products: Products) -> Memory:
+    def remember(
+        self, words: Tensor, graphs: Tensor, triples: Tensor, products: Products
+    ) -> Memory:
         words = self.dropout(words)
         return Memory(
             word_keys=Table(products(self.w_w, words)),
@@ -91,7 +93,9 @@ class ContextReader(nn.Module):
         triple_weights = graph_weights.index_select(0, reading.triple_graph) * within_graph
         triple_context = memory.triples.pool(triple_weights, reading.row_triples)
 
-        weights = Attention(turn_weights, turn_of_token * word_weights, token_graphs, triple_weights)
+        weights = Attention(
+            turn_weights, turn_of_token * word_weights, token_graphs, triple_weights
+        )
         return torch.cat([context, graph_context, triple_context], 1), weights
 
     def _encode_turns(

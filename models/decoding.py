@@ -1,6 +1,6 @@
 """Generating responses word by word, with the source of each word."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -81,10 +81,9 @@ class Choice:
 class Generator:
     """Decodes with a model whose parameters no longer change."""
 
-    def __init__(self, model: KCMC, dtype: torch.dtype, never_said: Sequence[int]) -> None:
+    def __init__(self, model: KCMC, dtype: torch.dtype) -> None:
         self.model = model
         self.products = Products(dtype)
-        self._never_said = torch.tensor(never_said, device=model.device)
         self._word_graphs = torch.empty(0)
 
     @torch.inference_mode()
@@ -103,6 +102,7 @@ class Generator:
         model, products, device, beams = self.model, self.products, self.model.device, search.beams
         memory, graph_vectors, state = model.encode(batch, products)
         word_graphs = _WordGraphs(self._word_graphs, graph_vectors[batch.extra_graph.to(device)])
+        never_said = torch.tensor(search.never_say, dtype=torch.long, device=device)
         random = torch.Generator(device)
         random.seed() if search.seed is None else random.manual_seed(search.seed)
 
@@ -122,7 +122,7 @@ class Generator:
             state, features, attention = model.step(state, gates, memory, reading, products)
             copies = offers([(reading, attention)])
             shares = model.mixture.of_all(features, copies, word_graphs.words, products)
-            log_p = shares.total().index_fill_(1, self._never_said, 0.0).log_()
+            log_p = shares.total().index_fill_(1, never_said, 0.0).log_()
             parent, word, scores = search.choose(log_p, scores, said, random)
             chosen = torch.stack([share[parent, word] for share in shares[:3]], 1)
             moments.append(

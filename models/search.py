@@ -21,6 +21,7 @@ class Search:
     no_repeat: int = 0
     """Above 0, no n-gram of this length is said twice."""
     seed: int | None = None
+    never_say: tuple[int, ...] = ()
 
     def choose(
         self, log_p: Tensor, scores: Tensor, said: Tensor, random: torch.Generator

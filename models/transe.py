@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric.nn.kge import TransE
 
-_BATCH = 4096
+BATCH = 4096
 
 
 def train_transe(
@@ -20,7 +20,7 @@ def train_transe(
     model = TransE(entities, relations, width, margin=0.5, p_norm=2.0, sparse=True)
     optimizer = torch.optim.Adagrad(model.parameters(), lr=0.3)
     for _ in range(steps):
-        sample = triples[:, torch.randint(triples.shape[1], (min(_BATCH, triples.shape[1]),))]
+        sample = triples[:, torch.randint(triples.shape[1], (min(BATCH, triples.shape[1]),))]
         optimizer.zero_grad()
         model.loss(*sample).backward()
         with torch.sparse.check_sparse_tensor_invariants(enable=False):

@@ -1,0 +1,131 @@
+"""Timing training and decoding on an untrained model."""
+
+import resource
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kcmc.app.bot import Bot
+from kcmc.loaders.dialogue import Turn
+from kcmc.models.search import Search
+from kcmc.training.collate import Collator
+from kcmc.training.corpus import Corpus
+from kcmc.training.evaluator import Evaluator
+from kcmc.training.examples import Example, context_of, targets_of
+from kcmc.training.learner import Learner, make_accelerator
+from kcmc.training.live import LiveKnowledge
+from kcmc.training.loader import DialogueLoader, Plan, Share, plan_batches
+from kcmc.training.settings import Settings
+from kcmc.training.snapshot import is_snapshot
+from kcmc.training.sources import open_live, open_snapshot
+from kcmc.training.vectors import GraphVectors
+
+_FIFTEEN_TOKENS = Search(min_tokens=15, max_tokens=15)
+_DECODED_BATCHES, _SINGLE_REPLIES, _WARM_UP_STEPS = 8, 20, 2
+
+Item = TypeVar("Item")
+
+
+def measure(
+    file: Path,
+    kb: str | None,
+    changes: dict[str, Any],
+    steps: int,
+    format: str | None = None,
+    *,
+    decode: bool = True,
+    cache: bool = True,
+) -> dict[str, Any]:
+    with ExitStack() as stack:
+        if is_snapshot(file):
+            corpus, settings = open_snapshot(file, changes)
+        else:
+            settings = Settings.of(**changes)
+            live = open_live({"train": file}, kb, settings, format=format, cache=cache)
+            corpus = stack.enter_context(live)
+        examples, vocabulary = corpus.splits["train"], corpus.preprocessing.vocabulary
+        # How well TransE is trained has no bearing on speed.
+        brief = settings.model_copy(update={"transe_epochs": 1})
+        vectors = GraphVectors.train(corpus.knowledge.triples(), brief)
+        loader = DialogueLoader(examples, Collator(corpus.knowledge, vocabulary, vectors, settings))
+        learner = Learner(settings, len(vocabulary), make_accelerator())
+        figures = _time_training(learner, loader, steps)
+        if decode:
+            figures |= _time_decoding(learner, loader, corpus)
+        targets = (line for example in examples for line in example if line.is_target)
+        tokens = sum(min(len(line.said), settings.max_tokens) + 1 for line in targets)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return figures | {
+        "peak_rss_mb": peak / 1024 ** (2 if sys.platform == "darwin" else 1),
+        "vocabulary": len(vocabulary),
+        "target_tokens_per_epoch": tokens,
+        "device": learner.accelerator.device.type,
+        "precision": str(learner.dtype).removeprefix("torch."),
+    }
+
+
+def _time_training(learner: Learner, loader: DialogueLoader, steps: int) -> dict[str, Any]:
+    """The first batches of a shuffled epoch, which are a fair sample of it."""
+    jobs = (job for epoch in range(steps + _WARM_UP_STEPS) for job in loader.epoch(epoch))
+    jobs_taken = list(islice(jobs, steps + _WARM_UP_STEPS))
+    for collated in loader.training_batches(jobs_taken[:_WARM_UP_STEPS]):
+        learner.step(collated.batch)
+    began, words, responses = time.perf_counter(), 0, 0
+    for collated in loader.training_batches(jobs_taken[_WARM_UP_STEPS:]):
+        words += learner.step(collated.batch)[1]
+        responses += collated.batch.rows
+    return {
+        "train_target_tokens_per_s": words / (time.perf_counter() - began),
+        "responses_per_step": responses / steps,
+    }
+
+
+def _time_decoding(learner: Learner, loader: DialogueLoader, corpus: Corpus) -> dict[str, float]:
+    evaluator = Evaluator(learner.model, learner.dtype, loader, corpus.preprocessing)
+    settings = loader.collator.settings
+
+    def replies_per_second(plan: Plan) -> float:
+        list(evaluator.outcomes(_FIFTEEN_TOKENS, plan[:1]))
+        began = time.perf_counter()
+        replies = len(list(evaluator.outcomes(_FIFTEEN_TOKENS, plan)))
+        return replies / (time.perf_counter() - began)
+
+    pairs = _by_context_size(loader.examples, settings.context_turns)
+    dialogues = plan_batches(loader.shares, settings.batch_size, "bench")[:_DECODED_BATCHES]
+    figures = {
+        "batch_replies_per_s": replies_per_second(dialogues),
+        "unrelated_batch_replies_per_s": replies_per_second(
+            _spread(pairs, _DECODED_BATCHES, settings.batch_size)
+        ),
+    }
+    if isinstance(corpus.knowledge, LiveKnowledge):
+        bot = Bot(evaluator.responder, corpus.knowledge, _FIFTEEN_TOKENS)
+        histories = [
+            [Turn(line.speaker, line.text) for line in loader.examples[example][:response]]
+            for ((example, (response,), _),) in _spread(pairs, _SINGLE_REPLIES, 1)
+        ]
+        bot.respond(histories[:1])
+        began = time.perf_counter()
+        for history in histories:
+            bot.respond([history])
+        figures["single_reply_ms"] = 1000 * (time.perf_counter() - began) / len(histories)
+    return figures
+
+
+def _by_context_size(examples: Iterable[Example], turns: int) -> list[Share]:
+    """Every response on its own, from the smallest context to the largest."""
+    sized = []
+    for number, example in enumerate(examples):
+        for response in targets_of(example):
+            lengths = [len(example[line].said) for line in context_of(example, response, turns)]
+            sized.append((len(lengths), max(lengths), Share(number, (response,), 0)))
+    return [share for _, _, share in sorted(sized)]
+
+
+def _spread(items: Sequence[Item], count: int, size: int) -> list[list[Item]]:
+    starts = (int((at + 0.5) / count * max(0, len(items) - size)) for at in range(count))
+    return [list(items[start : start + size]) for start in starts]
