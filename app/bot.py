@@ -32,10 +32,20 @@ class Bot:
         self._lock = Lock()
 
     @classmethod
-    def load(cls, run: Path | str, *, kb: str | None = None, search: Search | None = None) -> Self:
-        """The bot of a run folder, answering from the run's KB or from the one named `kb`."""
+    def load(
+        cls,
+        run: Path | str,
+        *,
+        kb: str | None = None,
+        search: Search | None = None,
+        max_triples: int | None = None,
+    ) -> Self:
+        """The bot of a run folder, answering from the run's KB or from the one named `kb`.
+        `max_triples` takes the place of the run's cap on a token's triples; 0 lifts it."""
         opened = Run(run)
         model, settings, preprocessing = opened.model(), opened.settings, opened.preprocessing
+        if max_triples is not None:
+            settings = settings.model_copy(update={"max_triples": max_triples})
         knowledge = LiveKnowledge.open(connect(), kb or opened.manifest.kb, settings, preprocessing)
         collator = Collator(knowledge, preprocessing.vocabulary, opened.vectors(), settings)
         dtype = product_dtype(settings, model.device)

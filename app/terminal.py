@@ -22,14 +22,14 @@ def show_reply(reply: Reply, console: Console | None = None) -> None:
     line = Text("bot> ")
     for token in reply.tokens:
         line.append(token.space.replace("\n", "\nbot> "))
-        line.append(_printable(token.text), _STYLES[token.source])
+        line.append(printable(token.text), _STYLES[token.source])
     console.print(line)
     for token in reply.tokens:
         if token.source != "vocabulary":
             origin = "({}, {}, {})".format(*token.triple) if token.triple else "the context"
-            console.print(Text(_printable(f"       {token.text} <- {origin}"), "dim"))
+            console.print(Text(printable(f"       {token.text} <- {origin}"), "dim"))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A name in the graph must not be able to steer the terminal."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -31,6 +31,8 @@ class Collated:
     batch: DialogueBatch
     tokens: list[Token]
     """The batch's tokens, as `batch.token_word` has them."""
+    lines: list[Line]
+    """The line behind each of the batch's turns."""
     graphs: list[Packed]
     extra_words: list[str]
     cuts: Counter[str]
@@ -275,7 +277,9 @@ class _Builder:
             graphs=packer.batch(all_graphs, packed, self._extra, hidden),
             **{name: torch.tensor(values, dtype=torch.long) for name, values in columns.items()},
         )
-        return Collated(batch, self._tokens, packed, list(self._extras), +self._cuts)
+        parts = zip(self._parts, self._turns, strict=True)
+        lines = [part.example[index] for part, turns in parts for index in turns]
+        return Collated(batch, self._tokens, lines, packed, list(self._extras), +self._cuts)
 
 
 def _value_word(token: Token) -> str:
