@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kcmc.app.commands import bench, chat, data, db, demo, inspect, kb, train
+from kcmc.app.commands import bench, chat, data, db, demo, explain, inspect, kb, serve, train
 from kcmc.app.output import note
 from kcmc.errors import KcmcError
 
@@ -25,6 +25,8 @@ app.command("eval")(train.evaluate)
 app.command()(train.snapshot)
 app.command()(bench.bench)
 app.command()(chat.chat)
+app.command()(serve.serve)
+app.command()(explain.explain)
 app.command()(demo.demo)
 app.command()(inspect.retrieve)
 app.command()(inspect.augment)

@@ -1,0 +1,1 @@
+"""The HTTP server: an OpenAI-compatible API and a chat page."""
