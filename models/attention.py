@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from kcmc.models.lstm import LstmLayer, pack
+from kcmc.models.dropout import Dropout
 from kcmc.models.products import Products
 from kcmc.models.ragged import Table, group_softmax, group_sum
 from kcmc.models.reading import Reading
@@ -42,7 +43,7 @@ class ContextReader(nn.Module):
         self.queries = nn.Linear(hidden, sum(self.query_widths), bias=False)  # W_u, W_b and W_k
         self.u_b = nn.Linear(sizes.graph, additive, bias=False)
         self.v_b = nn.Parameter(torch.randn(additive) / additive**0.5)
-        self.dropout = nn.Dropout(sizes.dropout)
+        self.dropout = Dropout(sizes.dropout)
 
     def remember(
         self, words: Tensor, graphs: Tensor, triples: Tensor, products: Products
@@ -103,9 +104,10 @@ class ContextReader(nn.Module):
     ) -> Tensor:
         """The utterance LSTM's states l, packed."""
         # Equation 6. The weights sum to 1, so the LSTM's input product commutes with the sum.
-        gates = pack(memory.word_gates.pool(word_weights, reading.slot_tokens), reading.packing)
+        gates = memory.word_gates.pool(word_weights, reading.slot_tokens).to(products.dtype)
+        gates = pack(gates, reading.packing)
         turns = self.first_layer(gates, reading.packing.sizes, products)
         for layer in self.later_layers:
-            gates = products(layer.input, self.dropout(turns))
+            gates = products.narrow(layer.input, self.dropout(turns))
             turns = layer(gates, reading.packing.sizes, products)
-        return turns
+        return turns.to(word_weights.dtype)

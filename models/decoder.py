@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from kcmc.models.lstm import gate_layer, lstm_step
+from kcmc.models.dropout import Dropout
 from kcmc.models.products import Products
 from kcmc.models.sizes import Sizes
 
@@ -30,7 +31,7 @@ class Decoder(nn.Module):
         self.later_layers = nn.ModuleList(
             gate_layer(2 * hidden, hidden) for _ in range(1, sizes.layers)
         )
-        self.dropout = nn.Dropout(sizes.dropout)
+        self.dropout = Dropout(sizes.dropout)
 
     def start(self, last_turn: Tensor, products: Products) -> State:
         """s_0, from the last turn's final states. From zeros, the first step could not attend."""

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from kcmc.models.lstm import LstmLayer, Packing, pack, unpack
+from kcmc.models.dropout import Dropout
 from kcmc.models.products import Products
 from kcmc.models.ragged import Pairs
 from kcmc.models.sizes import Sizes
@@ -17,17 +18,17 @@ class WordEncoder(nn.Module):
         widths = [sizes.fused] + [2 * sizes.hidden] * (sizes.layers - 1)
         self.forwards = nn.ModuleList(LstmLayer(width, sizes.hidden) for width in widths)
         self.backwards = nn.ModuleList(LstmLayer(width, sizes.hidden) for width in widths)
-        self.dropout = nn.Dropout(sizes.dropout)
+        self.dropout = Dropout(sizes.dropout)
 
     def forward(self, fused: Tensor, turn_ptr: Tensor, products: Products) -> Tensor:
         """[tokens, fused] -> [tokens, 2 * hidden]. `turn_ptr` is on the host."""
         turns = Pairs.spanning(turn_ptr, torch.arange(len(turn_ptr) - 1))
         packings = [Packing.of(turns, backwards).to(fused.device) for backwards in (False, True)]
-        states = fused
+        states = fused.to(products.dtype)
         for layers in zip(self.forwards, self.backwards, strict=True):
             inputs, halves = self.dropout(states), []
             for layer, packing in zip(layers, packings, strict=True):
-                gates = products(layer.input, pack(inputs, packing))
+                gates = products.narrow(layer.input, pack(inputs, packing))
                 halves.append(unpack(layer(gates, packing.sizes, products), packing))
             states = torch.cat(halves, 1)
         return states

@@ -58,6 +58,10 @@ def unpack(rows: Tensor, packing: Packing) -> Tensor:
     return _Reorder.apply(rows, packing.place, packing.order)
 
 
+def _first(rows: Tensor, count: int) -> Tensor:
+    return rows if rows.shape[0] == count else rows[:count]
+
+
 class _Recurrence(torch.autograd.Function):
     """Packed time steps as one autograd node. It overwrites `gates` with their activations."""
 
@@ -72,32 +76,34 @@ class _Recurrence(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         gates = gates.detach()
         width = gates.shape[1] // 4
-        cells, squashed, hidden = (gates.new_empty(len(gates), width) for _ in range(3))
+        cells, squashed, hidden = (gates.new_empty(gates.shape[0], width) for _ in range(3))
         parts = (gates, gates[:, : 3 * width], *gates.chunk(4, 1), cells, squashed, hidden)
-        steps = zip(sizes, *(part.split_with_sizes(sizes) for part in parts), strict=True)
         last_cell, last_hidden = first_cell, None
         cells_before, hidden_before = [], []
-        for size, all_gates, sigmoids, out, admit, forget, candidate, cell, tanh_cell, h in steps:
+        for size, step in zip(sizes, _by_step(parts, sizes), strict=True):
+            all_gates, sigmoids, out, admit, forget, candidate, cell, tanh_cell, h = step
             if weight and last_hidden is not None:
-                hidden_before.append(last_hidden[:size].to(weight.dtype))
+                hidden_before.append(_first(last_hidden, size))
                 all_gates.add_(weight.apply(hidden_before[-1]))
             sigmoids.sigmoid_()
             torch.mul(admit, candidate.tanh_(), out=cell)
             if last_cell is not None:
-                cells_before.append(last_cell[:size])
+                cells_before.append(_first(last_cell, size))
                 cell.addcmul_(forget, cells_before[-1])
             torch.mul(out, torch.tanh(cell, out=tanh_cell), out=h)
             last_cell, last_hidden = cell, h
-        if first_cell is None:
-            cells_before.insert(0, cells.new_zeros(sizes[0], width))
-        ctx.save_for_backward(gates, squashed, torch.cat(cells_before))
-        ctx.weight, ctx.sizes, ctx.hidden_before = weight, sizes, hidden_before
-        ctx.set_materialize_grads(False)
+        if any(ctx.needs_input_grad):
+            if first_cell is None:
+                cells_before.insert(0, cells.new_zeros(sizes[0], width))
+            inputs = torch.cat(hidden_before) if hidden_before else None
+            ctx.save_for_backward(gates, squashed, torch.cat(cells_before), inputs)
+            ctx.weight, ctx.sizes = weight, sizes
+            ctx.set_materialize_grads(False)
         return hidden, cells
 
     @staticmethod
     def backward(ctx: Any, d_hidden: Tensor, d_cells: Tensor | None) -> tuple[Tensor | None, ...]:
-        gates, squashed, cells_before = ctx.saved_tensors
+        gates, squashed, cells_before, inputs = ctx.saved_tensors
         weight, sizes = ctx.weight, ctx.sizes
         out, admit, forget, candidate = gates.chunk(4, 1)
         # Every factor that does not depend on a later step, for all steps at once.
@@ -108,25 +114,31 @@ class _Recurrence(torch.autograd.Function):
         _sigmoid_backward(cells_before, forget, grad_input=d_forget)
         _tanh_backward(admit, candidate, grad_input=d_candidate)
         d_cell = _tanh_backward(out, squashed, grad_input=torch.empty_like(squashed))
-        into_cell = d_gates.unflatten(1, (4, -1))[:, 1:]
-        parts = (d_gates, d_out, into_cell, d_cell, d_hidden.clone(), forget)
-        steps = list(zip(*(part.split_with_sizes(sizes) for part in parts), strict=True))
+        into_cell = d_gates.view(gates.shape[0], 4, -1)[:, 1:].transpose(0, 1)
+        d_hidden = d_hidden.clone()
+        steps = _by_step((d_gates, d_out, into_cell, d_cell, d_hidden, forget), sizes)
         later_hidden, later_cell = None, d_cells
         for time in reversed(range(len(sizes))):
             all_gates, out_gate, cell_gates, cell, hidden, kept = steps[time]
             if later_hidden is not None:
-                hidden[: later_hidden.shape[0]].add_(later_hidden)
+                _first(hidden, later_hidden.shape[0]).add_(later_hidden)
             cell.mul_(hidden)
             if later_cell is not None:
-                cell[: later_cell.shape[0]].add_(later_cell)
+                _first(cell, later_cell.shape[0]).add_(later_cell)
             out_gate.mul_(hidden)
-            cell_gates.mul_(cell.unsqueeze(1))
+            cell_gates.mul_(cell)
             later_cell = cell.mul_(kept)
             if time:
-                cast = all_gates.to(weight.dtype)
-                weight.uses.append((ctx.hidden_before[time - 1], cast))
-                later_hidden = weight.apply_transposed(cast)
+                later_hidden = weight.apply_transposed(all_gates)
+        if inputs is not None:
+            weight.uses.append((inputs, d_gates[sizes[0] :]))
         return d_gates, later_cell if ctx.needs_input_grad[1] else None, None, None, None
+
+
+def _by_step(parts: tuple[Tensor, ...], sizes: list[int]) -> list[tuple[Tensor, ...]]:
+    if len(sizes) == 1:
+        return [parts]
+    return list(zip(*(part.split_with_sizes(sizes, -2) for part in parts), strict=True))
 
 
 def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -151,6 +163,6 @@ class LstmLayer(nn.Module):
         self.recurrent = nn.Linear(hidden, 4 * hidden, bias=False)
 
     def forward(self, gates: Tensor, sizes: list[int], products: Products) -> Tensor:
-        """Packed input gates [elements, 4 * hidden] -> packed states [elements, hidden]."""
+        """Packed gates [elements, 4 * hidden] -> states [elements, hidden], in `products.dtype`."""
         weight = products.weight(self.recurrent)
         return _Recurrence.apply(gates, None, weight.stand_in, weight, sizes)[0]

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from kcmc.models.attention import Attention
 from kcmc.models.batch import NO_WORD, UNK
+from kcmc.models.dropout import Dropout
 from kcmc.models.products import Products
 from kcmc.models.ragged import group_sum
 from kcmc.models.reading import Reading
@@ -61,7 +62,7 @@ class Mixture(nn.Module):
         super().__init__()
         self.w_1 = nn.Linear(sizes.hidden + sizes.read, sizes.vocabulary)
         self.gates = nn.Linear(sizes.hidden + sizes.read, 2)  # W_2 and W_3
-        self.dropout = nn.Dropout(sizes.dropout)
+        self.dropout = Dropout(sizes.dropout)
 
     def of_words(
         self, features: Tensor, copies: tuple[Offers, Offers], words: Tensor, products: Products

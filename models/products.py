@@ -4,7 +4,7 @@ A decoder step multiplies a few rows by each weight. So a weight is cast and pac
 and its gradient is one tall product after the loop instead of a full-size sum at every step.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +43,22 @@ def _matmul(left: Tensor, right: Tensor) -> Tensor:
     return left @ right
 
 
+def _stacked(parts: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
+    """The parts as one matrix of `dtype`; a tall one on the CPU gets some rows of zeros too.
+
+    oneDNN compiles a kernel for each new shape, which takes longer than the product does.
+    """
+    first, rows = parts[0], sum(part.shape[0] for part in parts)
+    padding = -rows % (1 << max(4, rows.bit_length() - 5)) if rows > 64 and first.is_cpu else 0
+    if len(parts) > 1:
+        return torch.cat([*parts, first.new_zeros(padding, first.shape[1])]).to(dtype)
+    if not padding:
+        return first.to(dtype)
+    padded = first.new_empty(rows + padding, first.shape[1], dtype=dtype)
+    padded[:rows], padded[rows:] = first, 0
+    return padded
+
+
 class _Multiplier:
     """`rows @ matrix.T`, with the matrix packed at the first product of few rows."""
 
@@ -73,10 +89,6 @@ class Deferred(torch.autograd.Function):
         return ctx.gradient(), None
 
 
-def joined(parts: tuple[Tensor, ...]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts)
-
-
 class Weight:
     """One parameter matrix for the length of one pass."""
 
@@ -90,7 +102,7 @@ class Weight:
         def gradient() -> Tensor:
             if not uses:
                 return torch.zeros_like(parameter)
-            inputs, output_gradients = map(joined, zip(*uses, strict=True))
+            inputs, output_gradients = (_stacked(side, dtype) for side in zip(*uses, strict=True))
             uses.clear()
             return _matmul(output_gradients.T, inputs)
 
@@ -102,32 +114,40 @@ class Weight:
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, _: Tensor, weight: Weight) -> Tensor:
-        ctx.rows, ctx.weight = rows.detach().to(weight.dtype), weight
-        return weight.apply(ctx.rows).to(rows.dtype)
+        ctx.rows, ctx.weight = _stacked([rows.detach()], weight.dtype), weight
+        return weight.apply(ctx.rows)[: rows.shape[0]].detach()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        gradient = gradient.to(ctx.weight.dtype)
-        ctx.weight.uses.append((ctx.rows, gradient))
-        return ctx.weight.apply_transposed(gradient), None, None
+        padded = _stacked([gradient], ctx.weight.dtype)
+        ctx.weight.uses.append((ctx.rows, padded))
+        return ctx.weight.apply_transposed(padded)[: gradient.shape[0]], None, None
 
 
 class Products:
-    """Applies linear layers in `dtype`; inputs and results keep the parameters' precision.
+    """Applies linear layers in `dtype`.
 
     Make a new one whenever the parameters have changed.
     """
 
     def __init__(self, dtype: torch.dtype) -> None:
-        self._dtype = dtype
+        self.dtype = dtype
         self._weights: dict[nn.Linear, Weight] = {}
 
     def weight(self, layer: nn.Linear) -> Weight:
         if layer not in self._weights:
-            self._weights[layer] = Weight(layer.weight, self._dtype)
+            self._weights[layer] = Weight(layer.weight, self.dtype)
         return self._weights[layer]
 
     def __call__(self, layer: nn.Linear, rows: Tensor) -> Tensor:
-        weight = self.weight(layer)
-        result = _Product.apply(rows, weight.stand_in, weight)
+        """The layer's output in the precision of its parameters."""
+        result = self._product(layer, rows).to(layer.weight.dtype)
         return result if layer.bias is None else result.add_(layer.bias)
+
+    def narrow(self, layer: nn.Linear, rows: Tensor) -> Tensor:
+        """The layer's output in `dtype`, for an LSTM that works in it."""
+        return self._product(layer, rows).add_(layer.bias.to(self.dtype))
+
+    def _product(self, layer: nn.Linear, rows: Tensor) -> Tensor:
+        weight = self.weight(layer)
+        return _Product.apply(rows, weight.stand_in, weight)

@@ -7,7 +7,7 @@ import torch_geometric.utils
 from torch import Tensor
 from torch.nn import functional
 
-from kcmc.models.products import Deferred, joined
+from kcmc.models.products import Deferred
 
 
 class Pairs(NamedTuple):
@@ -92,9 +92,9 @@ class Table:
                 seen += len(owner_vectors)
             all_pairs, scalars, rows = zip(*uses, strict=True)
             uses.clear()
-            items, order = joined(tuple(pairs.item for pairs in all_pairs)).sort(stable=True)
+            items, order = torch.cat([pairs.item for pairs in all_pairs]).sort(stable=True)
             transposed = Pairs.of(items, torch.cat(owners)[order], size)
-            return _pool(joined(rows), joined(scalars)[order], transposed)
+            return _pool(torch.cat(rows), torch.cat(scalars)[order], transposed)
 
         self.uses = uses
         """Each use's pairs, a scalar per pair and a vector per owner."""

@@ -8,18 +8,20 @@ from torch import Tensor
 
 from kcmc.models.batch import DialogueBatch
 from kcmc.models.products import Products
+from kcmc.training.memory import keep_freed_memory
 from kcmc.training.run import build_model, product_dtype
 from kcmc.training.settings import Settings
 
 
 def make_accelerator() -> Accelerator:
-    """CUDA if there is one. Only if told that it is on the CPU does Accelerate join CPU processes."""
+    """CUDA if there is one. Accelerate joins CPU processes only if told that it is on the CPU."""
     return Accelerator(cpu=not torch.cuda.is_available())
 
 
 class Learner:
     def __init__(self, settings: Settings, vocabulary: int, accelerator: Accelerator) -> None:
         self.accelerator, self._settings = accelerator, settings
+        keep_freed_memory()
         torch.manual_seed(settings.seed)
         self.model = build_model(settings, vocabulary)
         self._parallel = accelerator.prepare_model(self.model)
