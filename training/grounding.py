@@ -41,6 +41,8 @@ class Grounding:
         return self.lines[-1]
 
     def _integrate(self, line: Line) -> Line:
+        if self._settings.kbi == "none" and not self._settings.history:
+            return line
         if self._tracks:
             appended, cut = self.state.summary(self._settings.max_subjects)
         else:

@@ -1,13 +1,13 @@
 """One dialogue's text to linked tokens."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from kcmc.graph.linking import Lexicon, Span
 from kcmc.graph.retrieval import KnowledgeBase
 from kcmc.graph.tokens import Piece, detokenize, tokenize
 from kcmc.graph.triple import Triple
-from kcmc.graph.words import normalise
+from kcmc.graph.words import link_key, normalise
 from kcmc.loaders.dialogue import SILENCE
 from kcmc.training.examples import Kind, Token
 from kcmc.training.facts import DialogueFacts
@@ -22,6 +22,8 @@ class Domain:
         self.has_task = task is not None
         self.ordinary = frozenset(self.task.ordinary)
         self.lexicon = Lexicon(self.task.absent, self.task.aliases.items(), base=kb.lexicon)
+        # Task-oriented dialogues say the same sentences over and over.
+        self.spans = lru_cache(maxsize=4096)(partial(_spans, self.lexicon))
 
 
 class Tagger:
@@ -31,17 +33,20 @@ class Tagger:
         self.domain, self.facts = domain, DialogueFacts()
         self._marks_names = marks_names
         self._lexicon = Lexicon(base=domain.lexicon)
+        self._own_keys: list[str] = []
 
     def add_results(self, results: Sequence[Triple]) -> None:
         self.facts.add(results)
-        self._lexicon.add(end for triple in results for end in (triple.head, triple.tail))
+        names = (end for triple in results for end in (triple.head, triple.tail))
+        self._own_keys += map(link_key, self._lexicon.add(names))
 
     def tag(self, text: str, on_offer: Callable[[str], bool]) -> tuple[Token, ...]:
         """`on_offer` says whether the dialogue has brought up a name that is also a plain word."""
-        pieces = tokenize(text) or [Piece("", SILENCE)]
+        key = link_key(text) if self._own_keys else ""
+        names_own = any(own_key in key for own_key in self._own_keys)
         tokens: list[Token] = []
-        for span in self._lexicon.link([piece.text for piece in pieces]):
-            own, kind = pieces[span.start : span.end], self.kind(span.entity)
+        for span, own in _spans(self._lexicon, text) if names_own else self.domain.spans(text):
+            kind = self.kind(span.entity)
             if kind == "name" and span.entity and self._is_plain(own, span, on_offer):
                 tokens += [_token(piece, None, "word", False) for piece in own]
             elif len(own) == 1:
@@ -84,6 +89,12 @@ class Tagger:
         if len(pieces) > 1 or normalise(pieces[0].text) not in self.domain.ordinary:
             return False
         return not (span.is_name and span.entity and on_offer(span.entity))
+
+
+def _spans(lexicon: Lexicon, text: str) -> list[tuple[Span, list[Piece]]]:
+    pieces = tokenize(text) or [Piece("", SILENCE)]
+    spans = lexicon.link([piece.text for piece in pieces])
+    return [(span, pieces[span.start : span.end]) for span in spans]
 
 
 @lru_cache(maxsize=1 << 17)

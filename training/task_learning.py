@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from kcmc.errors import InputError
 from kcmc.graph.retrieval import KnowledgeBase
-from kcmc.graph.tokens import is_stop_word, lemma
+from kcmc.graph.tokens import is_stop_word
 from kcmc.graph.triple import Triple
-from kcmc.graph.words import link_key, normalise
+from kcmc.graph.words import link_key
 from kcmc.loaders.dialogue import SILENCE, Dialogue, Turn
 from kcmc.training.constraints import wording
 from kcmc.training.examples import Token
@@ -163,7 +163,9 @@ class _Learner:
                         for key in frame_keys(words, at):
                             frames[key][predicate] += 1
                 named = set(filter(None, predicates))
-                for word in _unlinked(tokens, pairs=False):
+                # What follows "any" is about another predicate than the values named.
+                about_values = tokens[: words.index("any")] if "any" in words else tokens
+                for word in _unlinked(about_values, pairs=False):
                     cues[word].update(named if len(named) == 1 else ())
                 if before.speaker == "system" and not before.is_api_call:
                     questions[wording(prompt)].update(sorted(named))
@@ -203,7 +205,8 @@ class _Learner:
         for dialogue in self._dialogues:
             tagger, tagged = Tagger(domain, marks_names=True), []
             for turn in dialogue:
-                tagger.add_results(turn.results or ())
+                if turn.results:
+                    tagger.add_results(turn.results)
                 tagged.append((turn, tagger.tag(turn.text, lambda _: True)))
             self._tagged.append(tagged)
 
@@ -227,8 +230,7 @@ class _Learner:
             spaced = "".join(f" {letter}" if letter.isupper() else letter for letter in predicate)
             for word in link_key(predicate if predicate.isupper() else spaced).split():
                 if len(word) > 2 and not is_stop_word(word):
-                    for form in {word, lemma(word) or word}:
-                        votes[normalise(form)][predicate] += 1
+                    votes[word][predicate] += 1
         return votes
 
 
