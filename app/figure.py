@@ -52,19 +52,22 @@ def explain(reply: Reply, out: Path | str | None = None, *, rows: int = 12) -> F
         for height in (0.8 if number else 6, len(panel.labels))
     ]
     width = _COLUMN_INCHES * max(len(readout.words) for readout in readouts)
-    figure = Figure(figsize=(width, _ROW_INCHES * sum(heights)))
-    grid = figure.add_gridspec(
-        len(heights), height_ratios=heights, hspace=0, left=0, right=1, bottom=0, top=1
-    )
+    figure = Figure(figsize=(width, _ROW_INCHES * sum(heights)), dpi=130)
+    figure.subplots_adjust(left=0, bottom=0, right=1, top=1, hspace=0)
+    grid = figure.add_gridspec(len(heights), height_ratios=heights)
     places = iter(range(1, len(heights), 2))
     for readout, own in zip(readouts, panels, strict=True):
         all_axes = [figure.add_subplot(grid[next(places)]) for _ in own]
         for axes, panel in zip(all_axes, own, strict=True):
             _draw(axes, panel)
         _name_words(all_axes[0], readout)
-    figure.text(1, 0, f"\n{_LEGEND}", ha="right", va="top", color="dimgrey")
-    if out is not None:
-        _save(figure, Path(out))
+    figure.axes[-1].set_xlabel(_LEGEND, loc="right", labelpad=10, color="dimgrey")
+    with warnings.catch_warnings():
+        # The picture itself shows which letters the font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        _make_room_for_labels(figure)
+        if out is not None:
+            _save(figure, Path(out))
     return figure
 
 
@@ -129,6 +132,14 @@ def _name_words(axes: Axes, readout: Readout) -> None:
         label.set(color=_SOURCE_COLOURS[word.source], fontweight=weight)
 
 
+def _make_room_for_labels(figure: Figure) -> None:
+    """Grows the figure around its cells, which a layout engine would shrink instead."""
+    whole = figure.get_tightbbox().padded(0.2)
+    (left, bottom), (right, top) = (figure.bbox_inches.get_points() - whole.p0) / whole.size
+    figure.set_size_inches(*whole.size)
+    figure.subplots_adjust(left, bottom, right, top)
+
+
 def _short(text: str, limit: int = _LABEL_CHARACTERS) -> str:
     text = printable(text)
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
@@ -137,7 +148,5 @@ def _short(text: str, limit: int = _LABEL_CHARACTERS) -> str:
 def _save(figure: Figure, path: Path) -> None:
     format = format_of(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial, warnings.catch_warnings():
-        # The picture itself shows which letters the font lacks.
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(partial, format=format, dpi=130, bbox_inches="tight", pad_inches=0.2)
+    with replacing(path) as partial:
+        figure.savefig(partial, format=format)

@@ -84,11 +84,12 @@ function sourceCard(reply, at) {
   const { source, triple, entity } = reply.tokens[at];
   const facts = triple ? [triple] : entity ? reply.facts[entity] : [];
   const origin = triple ? "Copied from this triple" : "Copied from the context";
-  const title = !triple && facts.length ? `${origin}. The model read these facts with it` : origin;
+  const title = !triple && facts.length ? `${origin}, where it has these facts` : origin;
   const name = (text) => element("span", text === entity ? "node chosen" : "node", text);
-  const rows = facts.map(([head, relation, tail]) =>
-    element("li", "triple", name(head), element("span", "relation", relation), name(tail)),
-  );
+  const rows = facts.map(([head, relation, tail], number) => {
+    const className = head === facts[number - 1]?.[0] ? "triple same-head" : "triple";
+    return element("li", className, name(head), element("span", "relation", relation), name(tail));
+  });
   const link = browserLink(reply.explanation.token_links[at]);
   return element("div", `source ${source}`, element("h2", "", title), element("ul", "", ...rows), link);
 }

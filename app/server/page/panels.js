@@ -38,7 +38,7 @@ function subgraph(reply, at) {
   const words = reply.explanation.graphs
     .flatMap((graph) => graph.attention.map((weights) => ({ graph, weights })))
     .map((word, number) => ({ ...word, ...reply.tokens[number] }));
-  const copied = words.filter((word) => word.source !== "vocabulary");
+  const copied = words.filter((word) => word.source === "graph");
   const candidates = words[at] ? [words[at]] : copied.length ? copied : words;
   const { graph } = candidates.at(-1);
   if (!graph.triples.length) return noSubgraph();
@@ -50,7 +50,7 @@ function subgraph(reply, at) {
   }));
   const scope = words[at]
     ? `Attention on writing “${words[at].text}”.`
-    : `Peak attention over the reply's ${copied.length ? "copied " : ""}words.`;
+    : `Peak attention over the ${copied.length ? "words copied from triples" : "reply"}.`;
   const count = `${edges.length} of ${graph.retrieved.toLocaleString("en")} triples.`;
   return { link: graph.link, parts: [hint(`${scope} ${count}`), drawing(edges)] };
 }
