@@ -27,8 +27,15 @@ _MAX_TURNS_IN_A_ROW = 5
 class Bot:
     """It holds no conversation itself, so threads may share it."""
 
-    def __init__(self, responder: Responder, knowledge: LiveKnowledge, search: Search) -> None:
+    def __init__(
+        self,
+        responder: Responder,
+        knowledge: LiveKnowledge,
+        search: Search,
+        knows_personas: bool = True,
+    ) -> None:
         self.responder, self.knowledge, self.search = responder, knowledge, search
+        self.knows_personas = knows_personas
         self._lock = Lock()
 
     @classmethod
@@ -51,7 +58,7 @@ class Bot:
         dtype = product_dtype(settings, model.device)
         responder = Responder(model, dtype, collator, preprocessing.spelling)
         responder.catch_up()
-        return cls(responder, knowledge, search or Search())
+        return cls(responder, knowledge, search or Search(), preprocessing.has_personas)
 
     def close(self) -> None:
         self.knowledge.kb.db.close()

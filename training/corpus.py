@@ -21,6 +21,7 @@ class Preprocessing(BaseModel):
     spelling: Spelling
     task: Task | None
     stop_words: list[str]
+    has_personas: bool = True
 
 
 class Knowledge(Protocol):

@@ -149,4 +149,5 @@ def _preprocess(
         spelling=Spelling.learn((line.said for line in lines if line.is_target), set(vocabulary)),
         task=task,
         stop_words=sorted(STOP_WORDS),
+        has_personas=any(line.speaker == "persona" for line in lines),
     )
