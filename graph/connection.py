@@ -36,6 +36,9 @@ class Database:
         if "@" in uri:
             raise InputError("give the user in NEO4J_USERNAME and NEO4J_PASSWORD, not in the URI")
         try:
+            if not uri.startswith(("bolt", "neo4j")):
+                raise ValueError("it must start with bolt:// or neo4j://, or their +s forms")
+            self.browser = browser or _usual_browser(uri)
             self._driver = neo4j.GraphDatabase.driver(
                 uri,
                 auth=(username, password),
@@ -47,7 +50,6 @@ class Database:
         except (exceptions.ConfigurationError, ValueError) as error:
             raise InputError(f"{uri!r} is not an address like bolt://HOST:7687: {error}") from error
         self.uri, self.username, self.name = uri, username, database
-        self.browser = browser or _usual_browser(uri)
         # On a cluster, no read may be older than what this object has already seen.
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
 

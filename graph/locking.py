@@ -1,7 +1,9 @@
 """One writer per KB at a time, across processes and machines."""
 
+import random
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from kcmc.errors import InputError, KcmcError
@@ -13,6 +15,7 @@ SCHEMA = {
     "kcmc_entity_name": "create_entity_index",
     "kcmc_lock_kb": "create_lock_constraint",
 }
+SCHEMA_RETRIES = 8
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,19 @@ def lock_kb(db: Database, kb: str) -> Iterator[LockedKb]:
 
 
 def ensure_schema(db: Database) -> None:
+    # Despite IF NOT EXISTS, the losers of a race get an error, and may lose again while the
+    # winner is at work.
+    for attempt in range(SCHEMA_RETRIES):
+        with suppress(KcmcError):
+            return _create_schema(db)
+        time.sleep(random.uniform(0, 0.2 * attempt))
+    _create_schema(db)
+
+
+def _create_schema(db: Database) -> None:
     states = dict(db.read("schema_status"))
     for index, creation in SCHEMA.items():
         if index not in states:
-            try:
-                db.write(creation)
-            except KcmcError:
-                db.write(creation)  # Despite IF NOT EXISTS, the loser of a race gets an error.
+            db.write(creation)
         if states.get(index) != "ONLINE":
             db.write("await_index", index=index)

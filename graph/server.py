@@ -131,8 +131,8 @@ class PrivateServer:
         process = psutil.Process(endpoints.pid)
         while not _is_listening(endpoints.http_port):
             if not _is_alive(process) or time.monotonic() > deadline:
-                log = self._log_file.read_text(errors="replace").strip().splitlines()
-                cause = [line for line in log if not line.startswith("\t")][-1:]
+                log = self._log_file.read_text(errors="replace").splitlines()
+                cause = [line for line in log if line[:1].strip() and " INFO " not in line][:1]
                 raise GraphUnavailableError(
                     " ".join([f"Neo4j did not start; see {self._log_file}.", *cause])
                 )

@@ -17,6 +17,10 @@ SETTINGS = {
     "client.allow_telemetry": "false",
     "server.bolt.telemetry.enabled": "false",
     "dbms.security.allow_csv_import_from_file_urls": "false",
+    # Or Browser would add every other relationship between a result's nodes to the picture.
+    "browser.post_connect_cmd": "config autoComplete: false",
+    # Or every stop would idle for ten seconds after the data is safe.
+    "internal.dbms.bolt.netty_server_shutdown_quiet_period": "0",
     "server.memory.pagecache.size": "1g",
     "db.tx_log.preallocate": "false",
     "db.tx_log.rotation.retention_policy": "keep_none",

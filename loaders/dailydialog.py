@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kcmc.errors import InputError
 from kcmc.loaders.dialogue import Dialogue, Turn
-from kcmc.loaders.text import Line, bad_line, format_suffix, number_lines, read_lines
+from kcmc.loaders.text import Line, bad_line, check_is_file, format_suffix, number_lines, read_lines
 
 END_OF_TURN = "__eou__"
 SPLIT_FILE = re.compile(r"(^|/)dialogues_(train|validation|test)\.txt$")
@@ -28,6 +28,7 @@ def read_dailydialog(path: Path) -> Iterator[Dialogue]:
 
 
 def _zipped_lines(path: Path) -> Iterable[Line]:
+    check_is_file(path)
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if SPLIT_FILE.search(name)]

@@ -17,9 +17,14 @@ def bad_line(path: Path, number: int, problem: str) -> InputError:
     return InputError(f"{path}, line {number}: {problem}")
 
 
-def read_lines(path: Path) -> Iterator[Line]:
+def check_is_file(path: Path) -> None:
+    # A pipe would not do: the format is told from a first look at the file.
     if not path.is_file():
-        raise InputError(f"{path}: no such file")
+        raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    check_is_file(path)
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig") as file:
         yield from number_lines(path, file)

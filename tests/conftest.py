@@ -13,6 +13,7 @@ from kcmc.graph.connection import connect
 from kcmc.graph.facts import Facts
 from kcmc.graph.jars import NEO4J_VERSION
 from kcmc.graph.server import PrivateServer
+from kcmc.graph.server_files import SETTINGS
 from kcmc.graph.store import kb_names
 from kcmc.graph.writer import drop_kb, write_kb
 
@@ -57,8 +58,9 @@ def container(environment):
     from testcontainers.neo4j import Neo4jContainer
 
     password = secrets.token_hex(16)
-    image = f"neo4j:{NEO4J_VERSION}-community"
-    with Neo4jContainer(image, password=password).with_exposed_ports(7474) as neo4j:
+    neo4j = Neo4jContainer(f"neo4j:{NEO4J_VERSION}-community", password=password)
+    neo4j.with_env("NEO4J_browser_post__connect__cmd", SETTINGS["browser.post_connect_cmd"])
+    with neo4j.with_exposed_ports(7474):
         browser = f"http://{neo4j.get_container_host_ip()}:{neo4j.get_exposed_port(7474)}/browser/"
         environment.setenv("NEO4J_URI", neo4j.get_connection_url())
         environment.setenv("NEO4J_PASSWORD", password)
