@@ -79,7 +79,7 @@ def _openai_routes(bot: Bot, name: str, access: Access) -> APIRouter:
     @routes.post("/chat/completions", dependencies=[Depends(_check_json)])
     async def complete(request: ChatRequest) -> Response:
         try:
-            turns, search = request.turns(), request.search(bot.search)
+            turns, search = request.turns(bot.knows_personas), request.search(bot.search)
         except InputError as error:
             raise HTTPException(400, str(error)) from error
         reply = await histories.respond(turns, search)

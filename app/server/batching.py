@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from kcmc.app.bot import Bot
@@ -24,6 +25,8 @@ class Batcher:
 
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
+        # Always the same thread, since torch and the allocator keep caches for each.
+        self._thread = ThreadPoolExecutor(1)
         self._waiting: list[_Job] = []
         self._worker: asyncio.Task[None] | None = None
 
@@ -53,7 +56,9 @@ class Batcher:
     async def _answer(self, batch: list[_Job]) -> None:
         histories = [job.history for job in batch]
         try:
-            replies = await asyncio.to_thread(self._bot.respond, histories, batch[0].search)
+            replies = await asyncio.wrap_future(
+                self._thread.submit(self._bot.respond, histories, batch[0].search)
+            )
         except Exception as error:
             for job in batch:
                 if len(batch) == 1 or isinstance(error, GraphUnavailableError):

@@ -4,9 +4,9 @@ import json
 import time
 import uuid
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from kcmc.app.bot import user_turn
 from kcmc.app.reply import Reply
@@ -30,7 +30,7 @@ class TextPart(BaseModel):
 
 class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant"]
-    content: str | list[TextPart]
+    content: str | Annotated[list[TextPart], Field(fail_fast=True)]
 
     @property
     def text(self) -> str:
@@ -50,7 +50,7 @@ class ResponseFormat(BaseModel):
 class ChatRequest(BaseModel):
     """Fields that would change the answer are honoured or refused. The others are ignored."""
 
-    messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
+    messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES, fail_fast=True)
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     temperature: float | None = Field(None, ge=0, le=2)
@@ -63,9 +63,15 @@ class ChatRequest(BaseModel):
     logprobs: Literal[False] | None = None
     tool_choice: Literal["none", "auto"] | None = None
     response_format: ResponseFormat | None = None
-    stop: str | list[str] | None = Field(None, max_length=0)
+    stop: object = None
 
-    def turns(self) -> list[Turn]:
+    @field_validator("stop")
+    @classmethod
+    def _refuse_stop(cls, stop: object) -> None:
+        if stop:
+            raise ValueError("stop sequences are not supported")
+
+    def turns(self, with_personas: bool) -> list[Turn]:
         if self.messages[-1].role != "user":
             raise InputError("the last message must be the user's")
         if (size := sum(len(message.text) for message in self.messages)) > MAX_HISTORY_CHARACTERS:
@@ -79,7 +85,8 @@ class ChatRequest(BaseModel):
                 builder.message(message.role, message.text.strip() and user_turn(message.text).text)
             except InputError as error:
                 raise InputError(f"messages.{number}: {error}") from error
-        return builder.turns
+        # Many clients always send a system prompt, which derails a model that never saw a persona.
+        return [turn for turn in builder.turns if with_personas or turn.speaker != "persona"]
 
     def search(self, default: Search) -> Search:
         if (temperature := self.temperature or 0) < _MIN_TEMPERATURE:

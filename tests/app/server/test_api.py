@@ -106,6 +106,15 @@ def test_the_extra_field_has_the_triples_used(url, bot):
     assert list(phone) in offer["facts"][name]
 
 
+def test_a_system_message_is_a_persona_only_for_a_bot_that_knows_them(url, bot, monkeypatch):
+    messages = [{"role": "system", "content": "You are a helpful assistant."}, *alternating("Hi")]
+    plain = ask(url, "Hi").json()
+    assert ask(url, messages=messages).json()["usage"] == plain["usage"]
+    monkeypatch.setattr(bot, "knows_personas", True)
+    read = ask(url, messages=messages).json()["usage"]["prompt_tokens"]
+    assert read == plain["usage"]["prompt_tokens"] + 6
+
+
 def test_the_one_model_is_listed(url):
     client = client_of(url)
     assert [model.id for model in client.models.list()] == ["demo"]
