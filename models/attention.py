@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from kcmc.models.lstm import LstmLayer, pack
 from kcmc.models.dropout import Dropout
+from kcmc.models.lstm import LstmLayer, pack
 from kcmc.models.products import Products
 from kcmc.models.ragged import Table, group_softmax, group_sum
 from kcmc.models.reading import Reading

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from kcmc.models.lstm import gate_layer, lstm_step
 from kcmc.models.dropout import Dropout
+from kcmc.models.lstm import gate_layer, lstm_step
 from kcmc.models.products import Products
 from kcmc.models.sizes import Sizes
 

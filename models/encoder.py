@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from kcmc.models.lstm import LstmLayer, Packing, pack, unpack
 from kcmc.models.dropout import Dropout
+from kcmc.models.lstm import LstmLayer, Packing, pack, unpack
 from kcmc.models.products import Products
 from kcmc.models.ragged import Pairs
 from kcmc.models.sizes import Sizes

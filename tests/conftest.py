@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from command_support import run_kcmc
 from hypothesis import settings
 
 from kcmc.graph.connection import connect
@@ -16,6 +17,7 @@ from kcmc.graph.server import PrivateServer
 from kcmc.graph.server_files import SETTINGS
 from kcmc.graph.store import kb_names
 from kcmc.graph.writer import drop_kb, write_kb
+from kcmc.loaders.ingest import ingest
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -59,7 +61,8 @@ def container(environment):
 
     password = secrets.token_hex(16)
     neo4j = Neo4jContainer(f"neo4j:{NEO4J_VERSION}-community", password=password)
-    neo4j.with_env("NEO4J_browser_post__connect__cmd", SETTINGS["browser.post_connect_cmd"])
+    for name, value in SETTINGS.items():
+        neo4j.with_env(f"NEO4J_{name.replace('_', '__').replace('.', '_')}", value)
     with neo4j.with_exposed_ports(7474):
         browser = f"http://{neo4j.get_container_host_ip()}:{neo4j.get_exposed_port(7474)}/browser/"
         environment.setenv("NEO4J_URI", neo4j.get_connection_url())
@@ -111,3 +114,31 @@ def real_data():
     if not os.environ.get("KCMC_TEST_DATA"):
         pytest.skip("KCMC_TEST_DATA is not set")
     return Path(os.environ["KCMC_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def demo_folder(database, tmp_path_factory):
+    """What `kcmc demo --json` wrote and, as demo.json, printed. KCMC_TEST_DEMO names such a
+    folder from before, which saves the training."""
+    if earlier := os.environ.get("KCMC_TEST_DEMO"):
+        ingest(Path(earlier, "data/generated-kb.tsv"), "kcmc-demo", replace=True)
+        return Path(earlier)
+    folder = tmp_path_factory.mktemp("demo")
+    (folder / "demo.json").write_text(run_kcmc("demo", "--out", folder, "--json").stdout)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo_run(demo_folder):
+    return demo_folder / "run"
+
+
+@pytest.fixture(scope="session")
+def tiny(make_session_kb, tmp_path_factory):
+    """A few generated dialogues with their KB, for tests that need a run but not a good one."""
+    from kcmc.app.samples import RESTAURANTS, write_sample
+
+    files = write_sample(RESTAURANTS, tmp_path_factory.mktemp("tiny"), dialogues=40)
+    files.valid.write_text("".join(files.valid.read_text().splitlines(keepends=True)[:3]))
+    ingest(files.kb, kb := make_session_kb())
+    return files, kb

@@ -1,0 +1,105 @@
+from itertools import product
+
+import pytest
+import torch
+from model_support import (
+    EXTRAS,
+    VOCABULARY,
+    Talk,
+    losses_of,
+    make_batch,
+    make_model,
+    make_subgraphs,
+    make_talk,
+    make_world,
+)
+from plain_equations import PlainKCMC
+
+from kcmc.models.batch import END, START, UNK
+from kcmc.models.decoding import Generator
+from kcmc.models.search import Search
+
+WORLD = make_world(1)
+TALKS = [make_talk(WORLD, number) for number in range(5)]
+CONTEXTS = [talk.context(at) for talk in TALKS for at, _ in talk.responses]
+
+
+def generate(model, talks=TALKS, **options):
+    generator = Generator(model, torch.float64)
+    generator.learn_word_graphs(
+        [(make_subgraphs(WORLD), torch.tensor(WORLD.graph_of_word[:VOCABULARY]))]
+    )
+    return generator(make_batch(WORLD, talks), Search(never_say=(UNK, START), **options))
+
+
+def words_of(responses):
+    return [[choice.word for choice in response] for response in responses]
+
+
+@pytest.fixture(scope="module")
+def model():
+    model = make_model(1)
+    with torch.no_grad():
+        model.mixture.w_1.bias[END] += 1.5  # So that responses end at different steps.
+    return model
+
+
+def test_greedy_search_takes_the_likeliest_word_of_the_plain_equations(model):
+    responses = words_of(generate(model, max_tokens=6, min_tokens=0))
+    assert len(set(map(len, responses))) > 1
+    for context, words in zip(CONTEXTS, responses, strict=True):
+        said = [*words, END][:6]
+        distributions = PlainKCMC(model, WORLD).distributions(context, said)
+        assert [END + int(p[END:].argmax()) for p in distributions] == said
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("beams", [1, 3])
+def test_a_gpu_says_what_the_cpu_says(beams):
+    on_cpu = generate(make_model(1), beams=beams, max_tokens=20)
+    assert words_of(generate(make_model(1).cuda(), beams=beams, max_tokens=20)) == words_of(on_cpu)
+
+
+def test_a_beam_as_wide_as_the_vocabulary_finds_the_likeliest_response(model):
+    words = range(END + 1, VOCABULARY + EXTRAS)
+    candidates = list(map(list, product(words, repeat=2)))
+    found = words_of(generate(model, TALKS[:2], beams=len(words), min_tokens=2, max_tokens=2))
+    for context, response in zip(CONTEXTS, found, strict=False):
+        talk = Talk(context, [(len(context), candidate) for candidate in candidates])
+        assert response == candidates[losses_of(model, WORLD, [talk]).view(-1, 2).sum(1).argmin()]
+
+
+def test_beam_search_does_not_depend_on_batch_mates(model):
+    alone = [words for talk in TALKS for words in words_of(generate(model, [talk], beams=3))]
+    assert words_of(generate(model, beams=3)) == alone
+
+
+def test_a_copied_word_points_at_where_it_stands():
+    model, batch, sources = make_model(1), make_batch(WORLD, TALKS), set()
+    for parameter in model.mixture.gates.parameters():
+        parameter.detach().zero_()  # Both gates half open
+    for response in generate(model, temperature=1.0, seed=0, min_tokens=8, max_tokens=8):
+        for choice in response:
+            sources.add(choice.source)
+            if choice.source != "vocabulary":
+                words = batch.token_word if choice.source == "context" else batch.graphs.far_word
+                assert words[choice.copied_from()] == choice.word
+            weights = choice.turn_weights(), *choice.token_weights()[1:], choice.triple_weights()[1]
+            assert [float(part.sum()) for part in weights] == pytest.approx([1] * 4)
+    assert sources == {"vocabulary", "context", "graph"}
+
+
+def test_sampling_follows_its_seed_and_narrows_to_greedy(model):
+    first, again, other = (words_of(generate(model, temperature=1.0, seed=s)) for s in (1, 1, 2))
+    assert first == again != other
+    assert words_of(generate(model, temperature=1.0, top_p=0.01)) == words_of(generate(model))
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_blocked_n_grams_are_not_repeated(model, size):
+    def repeats(**options):
+        responses = words_of(generate(model, min_tokens=7, max_tokens=7, **options))
+        grams = [[tuple(w[at : at + size]) for at in range(8 - size)] for w in responses]
+        return any(len(set(each)) < len(each) for each in grams)
+
+    assert repeats() and not repeats(no_repeat=size)
