@@ -7,8 +7,10 @@ CALL () {
 CALL () {
   MATCH (head:KcmcEntity {kb: $kb})
   WHERE head.name IS NOT NULL AND coalesce(head.load, $load) = $load
-  MATCH (head)-[fact]->(tail:KcmcEntity)
-  WHERE tail.kb = $kb AND coalesce(tail.load, $load) = $load AND tail.name IS NOT NULL
+  MATCH (head)-[fact]->(tail)
+  // Filtered apart from the MATCH, or the planner may pair every head with every tail.
+  WITH fact, tail, tail:KcmcEntity AND tail.kb = $kb AND tail.name IS NOT NULL AS belongs
+  WHERE belongs AND coalesce(tail.load, $load) = $load
   WITH type(fact) AS relation, count(*) AS triples
   ORDER BY triples DESC, relation
   RETURN collect([relation, triples]) AS relations

@@ -1,9 +1,10 @@
-// Each of $rows is [head, relation, tail, weight].
+// Each of $rows is a head and a map from "relation<tab>tail" to the new weight, so that a head's
+// triples are walked once, however many of them change.
 UNWIND $rows AS row
-MATCH (head:KcmcEntity {kb: $kb, name: row[0]}), (tail:KcmcEntity {kb: $kb, name: row[2]})
-WHERE coalesce(head.load, $load) = $load AND coalesce(tail.load, $load) = $load
-CALL (head, tail, row) {
-  MATCH (head)-[fact]->(tail)
-  WHERE type(fact) = row[1]
-  SET fact.weight = row[3]
-}
+MATCH (head:KcmcEntity {kb: $kb, name: row[0]})
+USING INDEX head:KcmcEntity(kb, name)
+WHERE coalesce(head.load, $load) = $load
+MATCH (head)-[fact]->(tail)
+WITH fact, tail, row[1][type(fact) + '\t' + toString(tail.name)] AS weight
+WHERE weight IS NOT NULL AND tail:KcmcEntity AND tail.kb = $kb
+SET fact.weight = weight

@@ -8,8 +8,10 @@ WITH heads[start..start + 5000] AS some
 CALL (some) {
   UNWIND some AS head
   WITH head, toString(head.name) AS name
-  MATCH (head)-[fact]->(tail:KcmcEntity)
-  WHERE tail.kb = $kb AND coalesce(tail.load, $load) = $load AND tail.name IS NOT NULL
+  MATCH (head)-[fact]->(tail)
+  // Filtered apart from the MATCH, or the planner may look up every tail for every head.
+  WITH name, fact, tail, tail:KcmcEntity AND tail.kb = $kb AND tail.name IS NOT NULL AS belongs
+  WHERE belongs AND coalesce(tail.load, $load) = $load
   RETURN collect(name) AS head_names, collect(type(fact)) AS relations,
          collect(toString(tail.name)) AS tail_names,
          collect(coalesce(toFloatOrNull(fact.weight), 1.0)) AS weights

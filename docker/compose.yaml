@@ -12,6 +12,9 @@ services:
       NEO4J_dbms_usage__report_enabled: "false"
       NEO4J_client_allow__telemetry: "false"
       NEO4J_browser_post__connect__cmd: "config autoComplete: false"
+      NEO4J_dbms_security_http__static__content__security__policy__header: >-
+        default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline';
+        connect-src 'self' ws: wss:; base-uri 'none'; object-src 'none'; frame-ancestors 'none'
     ports:
       - 127.0.0.1:7474:7474
       - 127.0.0.1:7687:7687

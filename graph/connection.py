@@ -84,7 +84,8 @@ class Database:
         """Opens Neo4j Browser with `query` in its editor. `&` and `#` would cut it short."""
         # Browser looks for its arguments in the whole address. Behind `#` the query reaches no
         # web server, whose limit on a request would be 8 kB.
-        server = urlencode({"dbms": self.uri, "db": self.name}, quote_via=quote)
+        login = self.uri.replace("://", f"://{quote(self.username, safe='')}@", 1)
+        server = urlencode({"dbms": login, "db": self.name}, quote_via=quote)
         return f"{self.browser}?{server}#&cmd=edit&arg={quote(query, safe='')}"
 
     def close(self) -> None:

@@ -17,6 +17,11 @@ SETTINGS = {
     "client.allow_telemetry": "false",
     "server.bolt.telemetry.enabled": "false",
     "dbms.security.allow_csv_import_from_file_urls": "false",
+    # Browser loads analytics scripts from other sites even with telemetry off.
+    "dbms.security.http_static_content_security_policy_header": (
+        "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
+        "connect-src 'self' ws: wss:; base-uri 'none'; object-src 'none'; frame-ancestors 'none'"
+    ),
     # Or Browser would add every other relationship between a result's nodes to the picture.
     "browser.post_connect_cmd": "config autoComplete: false",
     # Or every stop would idle for ten seconds after the data is safe.

@@ -1,6 +1,7 @@
 """Write KBs so that readers see the old one whole or the new one whole."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -65,18 +66,21 @@ def _sweep(db: Database, kb: str, keep: int | None) -> None:
 
 def _add(db: Database, run: RunQuery, kb: str, load: int, facts: Facts) -> Change:
     missing = dict(facts.weights)
-    reweighted = []
+    reweighted = {}
     for triple, stored_weight in stream_triples(db, kb, load):
         weight = missing.pop(triple, None)
         if weight is not None and weight != stored_weight:
-            reweighted.append([*triple, weight])
+            reweighted[triple] = weight
     if len(missing) + len(reweighted) > MAX_ADDED:
         raise InputError(
             f"this would change {len(missing) + len(reweighted):,} triples of KB {kb!r}, and one "
             f"addition holds at most {MAX_ADDED:,}; split the file, or load it all with --replace"
         )
-    for rows in _batches(reweighted):
-        run("set_weights", kb=kb, load=load, rows=rows)
+    if reweighted:
+        by_head: dict[str, dict[str, float]] = defaultdict(dict)
+        for (head, relation, tail), weight in reweighted.items():
+            by_head[head][f"{relation}\t{tail}"] = weight
+        run("set_weights", kb=kb, load=load, rows=list(by_head.items()))
     if missing:
         new = Facts()
         for names, weight in missing.items():

@@ -59,6 +59,8 @@ def test_browser_draws_exactly_the_subgraph(database, make_kb):
         browser = playwright.chromium.launch(executable_path=chromium, args=[only_this_host])
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.set_default_timeout(90_000)
+        requests = []
+        page.on("request", lambda request: requests.append(request))
         page.goto(link)
         page.get_by_test_id("password").fill(password())
         page.get_by_test_id("connect").click()
@@ -75,6 +77,8 @@ def test_browser_draws_exactly_the_subgraph(database, make_kb):
         assert sorted(map(tuple, triples)) == sorted(PLACES)
         expect(page.locator("svg g.node")).to_have_count(7)
         expect(page.locator("svg g.node", has_text="italian")).to_be_visible()
+        elsewhere = [r for r in requests if urlsplit(r.url).hostname not in (host, None)]
+        assert [r.url for r in elsewhere if r.failure != "csp"] == []
         if screenshot:
             page.wait_for_timeout(3000)  # The layout settles.
             page.screenshot(path=screenshot)
