@@ -200,7 +200,9 @@ class _Script:
                 item = self._offer_next() or item
             else:
                 detail = chance.choice(domain.details)
-                asking = "what is the {}?|what's their {}|can I have the {} please|and the {}?|{}|{} please"
+                asking = (
+                    "what is the {}?|what's their {}|may I have the {}|and the {}?|{}|{} please"
+                )
                 self._user(asking, chance.choice(detail.requests))
                 self._system(detail.answer.format(**item))
         self._user("thank you, goodbye|thanks|bye|great, thanks|thank you")

@@ -3,7 +3,7 @@
 import os
 import warnings
 
-# oneDNN keeps a kernel per shape of product. Ragged batches have more shapes than its default 1,024.
+# oneDNN keeps a kernel per shape of product, and ragged batches outgrow its default of 1,024.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "4096")
 
 # PyG calls it on import; users can do nothing about that.

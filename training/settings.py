@@ -102,7 +102,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "order_results": True,
         "learning_rate": 3e-3,
         "decay": True,
-        "epochs": 8,
+        "epochs": 5,
         "min_steps": 1000,
         "validate_every": 500,
         "select_by": "accuracy",

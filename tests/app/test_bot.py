@@ -59,7 +59,8 @@ def test_replies_follow_each_edit_of_the_graph(bot):
     assert talk.say("how about Ethiopian food?").text.startswith("Sorry, no restaurant")
     edit(
         bot,
-        "MATCH (cheap:KcmcEntity {kb: $kb, name: 'cheap'}), (east:KcmcEntity {kb: $kb, name: 'east'}) "
+        "MATCH (cheap:KcmcEntity {kb: $kb, name: 'cheap'}) "
+        "MATCH (east:KcmcEntity {kb: $kb, name: 'east'}) "
         "CREATE (new:KcmcEntity {kb: $kb, name: 'Café Zenith'}), (new)-[:price]->(cheap), "
         "(new)-[:area]->(east), (new)-[:cuisine]->(:KcmcEntity {kb: $kb, name: 'Ethiopian'}), "
         "(new)-[:phone]->(:KcmcEntity {kb: $kb, name: '555-0777'})",
