@@ -50,7 +50,7 @@ def ensure_schema(db: Database) -> None:
 
 
 def _create_schema(db: Database) -> None:
-    states = dict(db.read("schema_status"))
+    states: dict[str, str] = dict(db.read("schema_status"))
     for index, creation in SCHEMA.items():
         if index not in states:
             db.write(creation)

@@ -1,5 +1,6 @@
 """Write KBs so that readers see the old one whole or the new one whole."""
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,8 @@ MAX_ADDED = 250_000  # An addition is one transaction, which must fit the server
 NO_LOAD = 0
 
 Item = TypeVar("Item")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,7 @@ def write_kb(db: Database, kb: str, facts: Facts, *, replace: bool = False) -> C
         load = time.time_ns() // 1000  # Never that of an earlier load, even of a dropped KB.
         _create(db.write, kb, load, facts, _number(facts, first=0), ids={})
         locked.run("publish_load", kb=kb, load=load, format_version=FORMAT_VERSION)
-    if locked.load is not None:
-        _tidy(db, kb)
+    tidy_kb(db, kb)
     return Change(len(facts), is_whole_kb=True)
 
 
@@ -48,12 +50,13 @@ def drop_kb(db: Database, kb: str) -> None:
     """Delete the KB. For a name that is no KB, clear what a killed load left, and raise."""
     with lock_kb(db, kb) as locked:
         locked.run("unpublish_kb", kb=kb)
-    _tidy(db, kb)
+    tidy_kb(db, kb)
     if locked.load is None:
         current_load(db, kb)
 
 
-def _tidy(db: Database, kb: str) -> None:
+def tidy_kb(db: Database, kb: str) -> None:
+    """Delete every load that readers do not see."""
     # Under the lock again, or this could delete a load that someone has begun meanwhile.
     with lock_kb(db, kb) as locked:
         _sweep(db, kb, keep=locked.load)
@@ -111,7 +114,9 @@ def _create(
 ) -> None:
     """Create the triples, and the entities that `ids` lacks, which it then gains."""
     relation_numbers = {name: number for number, name in enumerate(facts.relations)}
-    for batch in _batches(facts.weights.items()):
+    for number, batch in enumerate(_batches(facts.weights.items())):
+        if number:
+            logger.info("Wrote %s of %s triples", f"{number * BATCH_SIZE:,}", f"{len(facts):,}")
         heads, relations, tails = ([triple[part] for triple, _ in batch] for part in range(3))
         names = dict.fromkeys(heads + tails)
         old = [name for name in names if name in ids]

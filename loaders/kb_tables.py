@@ -13,6 +13,7 @@ from kcmc.loaders.text import bad_line, read_lines
 BABI_LINE = re.compile(r"\s*\d+ +(\S+) +(\S+)[ \t]+([^\t]*\S)\s*")
 HEAD_FIRST = {"head": 0, "relation": 1, "tail": 2, "weight": 3}
 RELATION_FIRST = {"relation": 0, "head": 1, "tail": 2, "weight": 3}
+RELATION_LAST = {"head": 0, "tail": 1, "relation": 2, "weight": 3}
 
 
 def read_kb_table(path: Path, order: dict[str, int] | None = None) -> Iterator[KbRow]:
@@ -22,13 +23,13 @@ def read_kb_table(path: Path, order: dict[str, int] | None = None) -> Iterator[K
     head, relation, tail = (positions[column] for column in HEADERS)
     weight_at = positions.get("weight")
     for number, cells in table.rows:
-        if table.positions is None and (len(cells) < 3 or any(cells[4:])):
+        if table.positions is None and (not any(cells[2:]) or any(cells[4:])):
             hint = ". A title needs a header below it" if number == table.sample[0][0] else ""
             raise bad_line(
                 path,
                 number,
                 "expected head, relation, tail and perhaps a weight, between tabs, commas or "
-                f"semicolons, but found {len(cells)} cell(s){hint}",
+                f"semicolons, but found {sum(map(bool, cells))} cell(s){hint}",
             )
         weight = None
         if weight_at is not None and weight_at < len(cells):
@@ -51,8 +52,9 @@ def _guess_order(path: Path, sample: list[Row]) -> dict[str, int]:
     rows = [cells for _, cells in sample if len(cells) >= 3]
     if not rows:
         return HEAD_FIRST
-    if all(cells[0] in CORE_RELATIONS for cells in rows):
-        return RELATION_FIRST
+    for order in (HEAD_FIRST, RELATION_FIRST, RELATION_LAST):
+        if all(cells[order["relation"]] in CORE_RELATIONS for cells in rows):
+            return order
     header_words = {word for words in HEADERS.values() for word in words if len(word) > 1}
     first, *others = rows
     looks_like_header = sum(header_key(cell) in header_words for cell in first[:3]) >= 2

@@ -1,5 +1,6 @@
 """Read a KB file in any supported format."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -24,6 +25,9 @@ FORMAT_BY_SUFFIX = {
 }
 FORMAT_BY_FIRST_LINE = {r"/a/\[": "conceptnet", r"\d+ +\S+ +R_\S+\s": "babi", r'\{\s*"': "jsonl"}
 WORD_BREAK = re.compile(r"[\s_]")
+ROWS_PER_NOTE = 2_000_000
+
+logger = logging.getLogger(__name__)
 
 
 def read_kb(
@@ -36,7 +40,9 @@ def read_kb(
     """The file's distinct triples, and how many rows were left out for each reason."""
     format = (format or _guess_format(path)).lower()
     facts, skipped = Facts(), Counter[Skipped]()
-    for row in _rows(path, format, language, db):
+    for count, row in enumerate(_rows(path, format, language, db), 1):
+        if count % ROWS_PER_NOTE == 0:
+            logger.info("Read %s rows and kept %s triples", f"{count:,}", f"{len(facts):,}")
         if isinstance(row, Skipped):
             skipped[row] += 1
             continue

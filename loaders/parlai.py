@@ -10,7 +10,7 @@ from kcmc.loaders.dialogue import Dialogue
 from kcmc.loaders.messages import DialogueBuilder
 from kcmc.loaders.text import bad_line, first_line, read_lines
 
-NUMBERED_LINE = re.compile(r"\s*(\d+)(?: |(?=\t))(.*)")
+NUMBERED_LINE = re.compile(r"\s*(\d+)(?:(?=\t)|\s)(.*)")
 FIELD = re.compile(r"\w+:")
 # The partner's lines keep their prefix, which tells them from the bot's own.
 PERSONA = re.compile(r"your persona:|(?=partner['’]s persona:)", re.IGNORECASE)

@@ -121,6 +121,7 @@ def export(
         export(weights, out, format)
         report({"file": str(out), "triples": len(weights)}, as_json)
     else:
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
         WRITERS[format](weights, sys.stdout)
 
 
@@ -132,11 +133,14 @@ def drop(
 ) -> None:
     """Delete a knowledge base, after asking."""
     from kcmc.graph.connection import connect
-    from kcmc.graph.store import kb_names
-    from kcmc.graph.writer import drop_kb
+    from kcmc.graph.store import current_load
+    from kcmc.graph.writer import drop_kb, tidy_kb
 
     with connect() as db:
-        if not yes and name in kb_names(db):
+        if not yes:
+            # A name that is no KB gets an error, not a question; what a killed load left goes.
+            tidy_kb(db, name)
+            current_load(db, name)
             typer.confirm(f"Delete KB {name!r} for good?", abort=True, err=True)
         drop_kb(db, name)
     report({"dropped": name}, as_json)

@@ -43,6 +43,14 @@ def test_exported_tsv_loads_as_the_same_kb(kcmc, database, make_kb, tmp_path, na
     assert list(read_weights(database, copy).items()) == list(read_weights(database, kb).items())
 
 
+def test_awkward_names_are_retrieved_as_written(kcmc, make_kb):
+    triples = [[head, relation, "hub"] for head, relation, _ in AWKWARD_TRIPLES]
+    out = kcmc("retrieve", "hub 東京", "--kb", make_kb(triples), "--max-triples", 0, "--json")
+    hub, tokyo = json.loads(out)["graphs"]
+    assert sorted(hub["triples"]) == sorted(triples)
+    assert tokyo["triples"] == [["東京", "東京", "hub"]]
+
+
 def test_exported_tsv_holds_no_formula(kcmc, make_kb):
     out = kcmc("kb", "export", make_kb([("=1+1", "@r", "-5"), ("+a", "-b", "null")]))
     assert list(csv.reader(io.StringIO(out), delimiter="\t")) == [

@@ -77,6 +77,7 @@ def test_gzip(read):
         (ROWS + "a,b," + "c" * 1001, "line 3: the tail is longer than 1,000"),
         ("head,relation,tail\nParis, France,is a,city\n", "line 2: 4 cells under a header of 3"),
         ("My KB\n" + ROWS, "line 1: .*title needs a header"),
+        ("My KB,,,\n" + ROWS, "line 1: .*title needs a header"),
         ("head,link,tail\na,b,c\n", "line 1: this looks like a header"),
         ("head,relation,tail,tail\na,b,c,d\n", "line 1: two columns"),
         ("a,b,c\nhead,relation,tail\nd,e,f\n", "line 1: a full row above the header"),
@@ -127,9 +128,10 @@ def test_duplicates_keep_the_highest_weight(read):
     assert read("a,r,b\na,r,b,3\na,r,b,2\n") == ({("a", "r", "b"): 3.0}, {"duplicate": 2})
 
 
-def test_relation_first(read):
+def test_other_column_orders(read):
     expected = {("hockey", "ReceivesAction", "play on ice"): 3.5}
     assert read("ReceivesAction\thockey\tplay on ice\t3.5\n")[0] == expected
+    assert read("hockey\tplay on ice\tReceivesAction\t3.5\n")[0] == expected
     assert list(read("likes\tAda\ttea\n", format="relation-first")[0]) == [("Ada", "likes", "tea")]
 
 
