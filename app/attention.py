@@ -73,7 +73,7 @@ def _distinct_triples(response: Response) -> tuple[list[Triple], np.ndarray]:
     is_fact = [triple is not None for triple in found]
     of_facts = _matrix([weights for _, weights in attended])[:, is_fact]
     summed = np.zeros((len(attended), len(places)))
-    np.add.at(summed, (slice(None), columns), of_facts)
+    np.add.at(summed.T, np.array(columns, dtype=int), of_facts.T)
     return list(places), summed
 
 

@@ -22,8 +22,6 @@ _LABEL_CHARACTERS = 56
 _ROW_INCHES, _COLUMN_INCHES = 0.21, 0.46
 # Weights below this are left unprinted, so that the others stand out.
 _NOTABLE = 0.1
-# `$x$` is not a formula, and an SVG's text can be searched and shown in any font.
-_PLAIN_TEXT = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
 
 
 class _Panel(NamedTuple):
@@ -39,7 +37,10 @@ def format_of(path: Path) -> str:
     return format
 
 
-@rc_context({**_PLAIN_TEXT, "font.size": 9})
+# `$x$` is not a formula, and an SVG's text can be searched and shown in any font.
+@rc_context(
+    {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "font.size": 9}
+)
 def explain(reply: Reply, out: Path | str | None = None, *, rows: int = 12) -> Figure:
     """Draws `reply` with its `rows` most attended words and triples, and saves it to any `out`."""
     readouts = [Readout.of(response) for response in reply.responses]

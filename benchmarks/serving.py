@@ -42,7 +42,7 @@ class Server(NamedTuple):
 @contextmanager
 def serving(run: Path) -> Iterator[Server]:
     key = secrets.token_hex(16)
-    command = [Path(sys.executable).with_name("kcmc"), "serve", run, "--port", "0"]
+    command = [str(Path(sys.executable).with_name("kcmc")), "serve", str(run), "--port", "0"]
     environment = {**environ, "KCMC_API_KEY": key}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:

@@ -11,10 +11,10 @@ from kcmc.errors import InputError
 class Access:
     def __init__(self, host: str = "127.0.0.1", api_key: str | None = None) -> None:
         try:
-            self._family, *_, address = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)[0]
+            family, _, _, _, address = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)[0]
         except (socket.gaierror, UnicodeError) as error:
             raise InputError(f"cannot find the host {host!r}: {error}") from error
-        self._address, self._key = str(address[0]), api_key
+        self._family, self._address, self._key = family, str(address[0]), api_key
         self._name = f"[{host}]" if ":" in host else host
         if api_key and not re.fullmatch("[!-~]+", api_key):
             raise InputError("an API key goes in a header, so it must be ASCII with no spaces")

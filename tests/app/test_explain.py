@@ -69,6 +69,12 @@ def test_the_figure_has_every_level_with_the_rest_summed(reply, tmp_path):
     assert words == [word.text for word in reply.tokens]
 
 
+def test_a_context_with_no_fact_attends_to_not_a_fact(bot):
+    triples = explain(bot.conversation().say("zxqv")).axes[2]
+    assert [label.get_text() for label in triples.get_yticklabels()] == ["Not-A-Fact"]
+    np.testing.assert_allclose(triples.collections[0].get_array(), 1)
+
+
 def test_users_text_stays_text(demo_run, tmp_path):
     text, out = r"$x$ $\bad$ <b>& 🍜", tmp_path / "figure.svg"
     run(demo_run, "--turn", text, "--turn", "\x07", "--turn", "zxqv", "--out", out)
