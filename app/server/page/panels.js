@@ -60,16 +60,10 @@ function drawing(edges) {
   const byHead = Map.groupBy(edges, (edge) => edge.triple[0]);
   const grouped = [...byHead.values()].flat();
   const byTail = Map.groupBy(grouped, (edge) => JSON.stringify(edge.triple.slice(1)));
-  const tails = [...byTail.values()];
+  const [heads, tails] = [[...byHead.values()], [...byTail.values()]];
   tails.forEach((own, row) => own.forEach((edge) => (edge.tailRow = row)));
-  const heads = [...byHead.values()].sort((one, other) => middle(one) - middle(other));
-  let rows = 0;
-  for (const own of heads) {
-    const row = Math.max(Math.round(middle(own)), rows);
-    own.forEach((edge) => (edge.headRow = row));
-    rows = row + 1;
-  }
-  rows = Math.max(rows, tails.length);
+  let rows = Math.max(align(heads, "headRow", "tailRow"), tails.length);
+  if (heads.length > tails.length) rows = Math.max(rows, align(tails, "tailRow", "headRow"));
 
   const lines = document.createElementNS(SVG, "svg");
   lines.setAttribute("viewBox", `0 -0.5 2 ${rows}`);
@@ -81,7 +75,17 @@ function drawing(edges) {
   return whole;
 }
 
-const middle = (edges) => edges.reduce((sum, edge) => sum + edge.tailRow, 0) / edges.length;
+// Puts each node as near as it can to the middle of its neighbours. Returns the rows used.
+function align(nodes, own, other) {
+  const middle = (edges) => edges.reduce((sum, edge) => sum + edge[other], 0) / edges.length;
+  let rows = 0;
+  for (const edges of nodes.sort((one, another) => middle(one) - middle(another))) {
+    const row = Math.max(Math.round(middle(edges)), rows);
+    edges.forEach((edge) => (edge[own] = row));
+    rows = row + 1;
+  }
+  return rows;
+}
 
 function curve({ headRow, tailRow, weight }) {
   const path = document.createElementNS(SVG, "path");
