@@ -14,7 +14,7 @@ from kcmc.app.server.api import create_app
 from kcmc.graph.store import read_weights
 
 KCMC = str(Path(sys.executable).with_name("kcmc"))
-SEARCH = "I'm looking for an Italian restaurant in the north at any price"
+SEARCH = "I'm looking for a cheap Italian restaurant in the north"
 PHONE = "What is the phone number?"
 SCRIPT = [
     *("Hello", "I'm looking for an Italian restaurant in the north", "any price", PHONE),

@@ -42,11 +42,12 @@ def test_the_bot_reads_its_own_hidden_turns_remembered_or_not(bot, asked, capaci
 
 def test_the_clients_text_stands_as_what_was_said(bot, asked):
     histories = Histories(bot)
-    offer = reply_to(histories, bot, "I need a restaurant in the north, any food, any price")
+    said = [SCRIPT[1], reply_to(histories, bot, SCRIPT[1]).text, SCRIPT[2]]
+    offer = reply_to(histories, bot, *said)
     other = offer.matches.subjects[-1]
-    assert other not in offer.text
-    reply = reply_to(histories, bot, asked[0][0].text, f"Try {other}.", PHONE)
-    assert asked[-1][1:-1] == [*offer.turns[:-1], Turn("system", f"Try {other}.")]
+    assert offer.turns[0].is_api_call and other not in offer.text
+    reply = reply_to(histories, bot, *said, f"Try {other}.", PHONE)
+    assert asked[-1][3:-1] == [*offer.turns[:-1], Turn("system", f"Try {other}.")]
     assert [word.triple[:2] for word in reply.tokens if word.triple][-1] == (other, "phone")
 
 
