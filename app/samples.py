@@ -62,7 +62,7 @@ RESTAURANTS = SampleDomain(
             _listed("Italian|Indian|Chinese|French|Thai|Mexican"),
             _listed("serving {} food|with {} food|that serves {} food|for {} cuisine"),
             "What kind of food would you like?",
-            _listed("any food|any kind of food|any cuisine"),
+            _listed("any food|any kind of food|any cuisine|with any food"),
         ),
         Slot(
             "area",
@@ -215,6 +215,10 @@ class _Script:
         adjectives = chance.randint(0, len(chosen))
         words = [self._pick(slot) for slot in chosen[:adjectives]] + [self._domain.thing]
         words += [self._phrase(slot) for slot in chosen[adjectives:]]
+        for slot in slots:
+            if slot not in chosen and chance.random() < 0.15:
+                self._wanted[slot.predicate] = None
+                words.append(slot.indifference[-1])
         opening = (
             "I want a {}|I'm looking for a {}|find me a {}|I need a {}, please|is there a {}?|{}"
         )

@@ -9,7 +9,7 @@ _STYLES = {"vocabulary": "", "context": "cyan", "graph": "bold green"}
 
 
 def show_legend(console: Console | None = None) -> None:
-    copied = [
+    copied: list[str | tuple[str, str]] = [
         ("from the context", _STYLES["context"]),
         " or ",
         ("from the graph", _STYLES["graph"]),

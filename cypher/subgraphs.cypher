@@ -7,8 +7,10 @@ UNWIND $entities AS name
 CALL (load, name) {
   MATCH (near:KcmcEntity {kb: $kb, name: name})
   WHERE coalesce(near.load, load) = load
-  MATCH (near)-[fact]-(far:KcmcEntity)
-  WHERE far.kb = $kb AND far.name IS NOT NULL AND coalesce(far.load, load) = load
+  MATCH (near)-[fact]-(far)
+  // Filtered apart from the MATCH, or the planner may look up every far end for every entity.
+  WITH load, near, fact, far, far:KcmcEntity AND far.kb = $kb AND far.name IS NOT NULL AS belongs
+  WHERE belongs AND coalesce(far.load, load) = load
   WITH near, fact, far, toString(far.name) AS farName
   WITH farName, type(fact) AS relation, startNode(fact) = near AS outgoing,
     coalesce(fact.weight, 1.0) AS weight,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from kcmc.graph.tokens import is_stop_word
 from kcmc.training.examples import Token
 from kcmc.training.tagging import Tagger
 from kcmc.training.task import Task, frame_keys
@@ -35,6 +36,7 @@ def with_unknown_values(tokens: Sequence[Token], tagger: Tagger) -> tuple[Token,
         if token.entity is None
         and token.word.isalnum()
         and token.word not in domain.ordinary
+        and not is_stop_word(token.word)
         and _framed(words, at, domain.task)
         else token
         for at, token in enumerate(tokens)

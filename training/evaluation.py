@@ -12,6 +12,7 @@ from kcmc.training.corpus import Corpus
 from kcmc.training.evaluator import Evaluator
 from kcmc.training.files import replacing
 from kcmc.training.loader import DialogueLoader
+from kcmc.training.memory import keep_freed_memory
 from kcmc.training.run import Run, product_dtype
 from kcmc.training.snapshot import is_snapshot
 from kcmc.training.sources import open_live, open_snapshot
@@ -28,6 +29,7 @@ def evaluate(
     responses: Path | str | None = None,
 ) -> dict[str, Any]:
     """The metrics of docs/metrics.md. `responses` is a JSON Lines file to write each one to."""
+    keep_freed_memory()
     opened, file = Run(run), Path(file)
     model, settings, preprocessing = opened.model(), opened.settings, opened.preprocessing
     with ExitStack() as stack:

@@ -12,7 +12,7 @@ from kcmc.errors import InputError
 from kcmc.training.corpus import Corpus
 from kcmc.training.learner import Learner, make_accelerator
 from kcmc.training.loop import Limits, Progress, Trainer
-from kcmc.training.run import MANIFEST, Manifest, Run
+from kcmc.training.run import FILES, MANIFEST, Manifest, Run
 from kcmc.training.settings import Settings
 from kcmc.training.snapshot import is_snapshot
 from kcmc.training.sources import data_fingerprint, open_live, open_snapshot
@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 
 # How long training waits for a server that has gone away, in seconds.
 _RESTART_PATIENCE = 600.0
-_LOCK = ".lock"
 
 
 def train(
@@ -81,7 +80,8 @@ def _run_to_resume(
     if resume and overwrite:
         raise InputError("--resume and --overwrite contradict each other")
     if not (out / MANIFEST).is_file():
-        if out.exists() and not (out / _LOCK).exists() and any(out.iterdir()):
+        # A start that was cut short leaves only what a run has, and hidden files.
+        if out.exists() and {path.name for path in out.glob("[!.]*")} - FILES:
             raise InputError(f"{out} holds other files; choose an empty or new folder for --out")
         return None
     run = Run(out)
@@ -100,7 +100,7 @@ def _run_to_resume(
 def _only_writer(out: Path) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(out / _LOCK).acquire(timeout=0)
+        lock = FileLock(out / ".lock").acquire(timeout=0)
     except Timeout as error:
         raise InputError(f"another `kcmc train` is writing to {out}") from error
     with lock:

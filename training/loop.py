@@ -61,7 +61,8 @@ class Trainer:
         self._valid = DialogueLoader(corpus.splits["valid"], collator)
         processes = self._accelerator.num_processes
         batches = self._settings.epochs * len(self._train.epoch(0))
-        self._planned = max(math.ceil(batches / processes), self._settings.min_steps)
+        by_epochs = max(math.ceil(batches / processes), self._settings.min_steps)
+        self._planned = self._settings.steps or by_epochs
         self.progress = Progress(processes=processes, device=self._accelerator.device.type)
         if (run.folder / CHECKPOINT).is_file():
             self._restore()

@@ -27,6 +27,7 @@ MANIFEST, PREPROCESSING, LOGS = "settings.json", "vocabulary.json", "logs"
 VECTORS, WEIGHTS, CHECKPOINT = (
     f"{name}.safetensors" for name in ("vectors", "weights", "checkpoint")
 )
+FILES = {MANIFEST, PREPROCESSING, VECTORS, WEIGHTS, CHECKPOINT}
 
 
 class Manifest(BaseModel):
@@ -74,9 +75,9 @@ class Run:
         cls, folder: Path, manifest: Manifest, preprocessing: Preprocessing, vectors: GraphVectors
     ) -> "Run":
         """Replaces any run in `folder`. Until the manifest is written, it is no run at all."""
-        for name in (MANIFEST, CHECKPOINT, WEIGHTS):
-            (folder / name).unlink(missing_ok=True)
         shutil.rmtree(folder / LOGS, ignore_errors=True)
+        for name in (CHECKPOINT, WEIGHTS, MANIFEST):
+            (folder / name).unlink(missing_ok=True)
         write_model(folder / PREPROCESSING, preprocessing)
         tables = {"entities": vectors.entities, "relations": vectors.relations}
         write_tensors(

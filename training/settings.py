@@ -52,6 +52,7 @@ class Settings(BaseModel):
     decay: bool = False
     clip: float = Field(5.0, gt=0)
     epochs: int = Field(20, ge=1)
+    steps: int | None = Field(None, ge=1)
     min_steps: int = Field(0, ge=0)
     validate_every: int = Field(1000, ge=1)
     select_by: Literal["perplexity", "accuracy"] = "perplexity"

@@ -98,8 +98,8 @@ class DialogueState:
             marks = (Mark.CURRENT, Mark.STILL_MATCHES if current in subjects else Mark.NONE)
             tokens.append(self._tagger.token_of(current)._replace(marks=marks))
         for rank, subject in enumerate(fresh[:max_subjects]):
-            marks = (Mark.RANK + min(rank, MARK_RUN - 1),)
-            tokens.append(self._tagger.token_of(subject)._replace(marks=marks))
+            place = Mark.RANK + min(rank, MARK_RUN - 1)
+            tokens.append(self._tagger.token_of(subject)._replace(marks=(place,)))
         unseen = found.total - len(subjects) if found else 0
         return tuple(tokens), unseen + len(fresh[max_subjects:])
 

@@ -13,7 +13,7 @@ def bench(
     file: Annotated[Path, typer.Argument(help="Training dialogues, or a snapshot.")],
     kb: Annotated[str | None, typer.Option(help="The knowledge base's name.")] = None,
     preset: Annotated[str, typer.Option(help="paper, small or task.")] = "paper",
-    steps: Annotated[int, typer.Option(min=1, help="How many batches to time.")] = 24,
+    steps: Annotated[int, typer.Option(min=1, help="How many batches to time.")] = 48,
     changes: options.Changes = None,
     format: options.DialogueFormat = None,
     decode: Annotated[bool, typer.Option(help="Time decoding as well as training.")] = True,
