@@ -1,4 +1,4 @@
-"""Tensors to tensors: the batch type, TransE, KCMC and decoding."""
+"""Tensors to tensors: the batch type, TransE, KCMC, its baselines and decoding."""
 
 import os
 import warnings

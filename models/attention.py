@@ -1,21 +1,22 @@
-"""What the decoder reads at each step: hierarchical attention and dynamic graph attention."""
+"""KCMC's reader: hierarchical attention and dynamic graph attention."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from kcmc.models.batch import DialogueBatch
 from kcmc.models.dropout import Dropout
+from kcmc.models.layers import Layers
 from kcmc.models.lstm import LstmLayer, pack
 from kcmc.models.products import Products
 from kcmc.models.ragged import Table, group_softmax, group_sum
+from kcmc.models.reader import Attention, Context, Reader
 from kcmc.models.reading import Reading
 from kcmc.models.sizes import Sizes
 
 
 class Memory(NamedTuple):
-    """Everything that attention needs and that does not depend on the decoder's state."""
-
     word_keys: Table  # h^T W_w
     word_gates: Table  # the utterance LSTM's first input product, per token
     graphs: Table
@@ -23,46 +24,36 @@ class Memory(NamedTuple):
     triples: Table
 
 
-class Attention(NamedTuple):
-    """One step's weights, each multiplied by those above it, so each sums to 1 in a row."""
-
-    turns: Tensor  # [slots], in packed order
-    words: Tensor  # per `Reading.row_tokens`
-    graphs: Tensor  # per `Reading.row_tokens`
-    triples: Tensor  # per `Reading.row_triples`
-
-
-class ContextReader(nn.Module):
+class HierarchicalReader(Reader[Memory]):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         hidden, additive = sizes.hidden, sizes.hidden // 2
         self.w_w = nn.Linear(2 * hidden, hidden, bias=False)
         self.first_layer = LstmLayer(2 * hidden, hidden)
-        self.later_layers = nn.ModuleList(LstmLayer(hidden, hidden) for _ in range(1, sizes.layers))
-        self.query_widths = [hidden, additive, sizes.triple]
+        self.later_layers = Layers(LstmLayer(hidden, hidden) for _ in range(1, sizes.layers))
+        self._reads_graphs = sizes.design.attends_to_graphs
+        self.query_widths = [hidden, additive, sizes.triple] if self._reads_graphs else [hidden]
         self.queries = nn.Linear(hidden, sum(self.query_widths), bias=False)  # W_u, W_b and W_k
-        self.u_b = nn.Linear(sizes.graph, additive, bias=False)
-        self.v_b = nn.Parameter(torch.randn(additive) / additive**0.5)
+        if self._reads_graphs:
+            self.u_b = nn.Linear(sizes.graph, additive, bias=False)
+            self.v_b = nn.Parameter(torch.randn(additive) / additive**0.5)
         self.dropout = Dropout(sizes.dropout)
 
-    def remember(
-        self, words: Tensor, graphs: Tensor, triples: Tensor, products: Products
-    ) -> Memory:
-        words = self.dropout(words)
+    def remember(self, batch: DialogueBatch, context: Context, products: Products) -> Memory:
+        words, graphs = self.dropout(context.words), context.graphs
         return Memory(
             word_keys=Table(products(self.w_w, words)),
             word_gates=Table(products(self.first_layer.input, words)),
             graphs=Table(graphs),
-            graph_keys=self.u_b(graphs),
-            triples=Table(triples),
+            graph_keys=self.u_b(graphs) if self._reads_graphs else graphs,
+            triples=Table(context.triples),
         )
 
     def forward(
         self, state: Tensor, memory: Memory, reading: Reading, products: Products
     ) -> tuple[Tensor, Attention]:
-        """s_{t-1} [rows, hidden] -> [c; c^g; c^k] and the weights behind it."""
+        """Reads [c; c^g; c^k]."""
         queries = products(self.queries, state).split_with_sizes(self.query_widths, 1)
-        turn_query, graph_query, triple_query = queries
         slot, row = reading.slot_tokens.owner, reading.packed_row
 
         # Equation 7.
@@ -70,13 +61,17 @@ class ContextReader(nn.Module):
         word_weights = group_softmax(word_scores, slot, reading.slots)
         turns = self._encode_turns(word_weights, memory, reading, products)
         # Equation 9.
-        turn_scores = torch.linalg.vecdot(turns, turn_query.index_select(0, row))
+        turn_scores = torch.linalg.vecdot(turns, queries[0].index_select(0, row))
         turn_weights = group_softmax(turn_scores, row, reading.rows)
         # Equation 8.
         context = group_sum(turn_weights[:, None] * turns, row, reading.rows)
         turn_of_token = turn_weights.index_select(0, reading.token_place)
+        words = turn_of_token * word_weights
+        if not self._reads_graphs:
+            return context, Attention.none(reading, state)._replace(turns=turn_weights, words=words)
 
         # Equation 11, scored once per distinct graph of a row.
+        _, graph_query, triple_query = queries
         graphs = reading.row_graphs
         keys = memory.graph_keys.index_select(0, graphs.item)
         graph_scores = keys.add_(graph_query.index_select(0, graphs.owner)).tanh_() @ self.v_b
@@ -94,9 +89,7 @@ class ContextReader(nn.Module):
         triple_weights = graph_weights.index_select(0, reading.triple_graph) * within_graph
         triple_context = memory.triples.pool(triple_weights, reading.row_triples)
 
-        weights = Attention(
-            turn_weights, turn_of_token * word_weights, token_graphs, triple_weights
-        )
+        weights = Attention(turn_weights, words, token_graphs, triple_weights)
         return torch.cat([context, graph_context, triple_context], 1), weights
 
     def _encode_turns(

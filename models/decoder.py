@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from kcmc.models.dropout import Dropout
+from kcmc.models.layers import Layers
 from kcmc.models.lstm import gate_layer, lstm_step
 from kcmc.models.products import Products
 from kcmc.models.sizes import Sizes
@@ -28,9 +29,7 @@ class Decoder(nn.Module):
         self.bridge = nn.Linear(2 * hidden, sizes.layers * hidden)
         self.word_input = gate_layer(sizes.fused, hidden)
         self.read_input = nn.Linear(sizes.read + hidden, 4 * hidden, bias=False)
-        self.later_layers = nn.ModuleList(
-            gate_layer(2 * hidden, hidden) for _ in range(1, sizes.layers)
-        )
+        self.later_layers = Layers(gate_layer(2 * hidden, hidden) for _ in range(1, sizes.layers))
         self.dropout = Dropout(sizes.dropout)
 
     def start(self, last_turn: Tensor, products: Products) -> State:

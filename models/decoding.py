@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from kcmc.models.attention import Attention
 from kcmc.models.batch import END, START, DialogueBatch, Subgraphs
-from kcmc.models.kcmc import KCMC
 from kcmc.models.mixture import offers
+from kcmc.models.network import Network
 from kcmc.models.products import Products
+from kcmc.models.reader import Attention
 from kcmc.models.reading import Reading, Readings
 from kcmc.models.search import Search
 
@@ -81,7 +81,7 @@ class Choice:
 class Generator:
     """Decodes with a model whose parameters no longer change."""
 
-    def __init__(self, model: KCMC, dtype: torch.dtype) -> None:
+    def __init__(self, model: Network, dtype: torch.dtype) -> None:
         self.model = model
         self.products = Products(dtype)
         self._word_graphs = torch.empty(0)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from kcmc.models.dropout import Dropout
+from kcmc.models.layers import Layers
 from kcmc.models.lstm import LstmLayer, Packing, pack, unpack
 from kcmc.models.products import Products
 from kcmc.models.ragged import Pairs
@@ -11,13 +12,13 @@ from kcmc.models.sizes import Sizes
 
 
 class WordEncoder(nn.Module):
-    """Equation 5: a bidirectional LSTM over each turn."""
+    """Equation 5: a bidirectional LSTM over each sequence of tokens."""
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         widths = [sizes.fused] + [2 * sizes.hidden] * (sizes.layers - 1)
-        self.forwards = nn.ModuleList(LstmLayer(width, sizes.hidden) for width in widths)
-        self.backwards = nn.ModuleList(LstmLayer(width, sizes.hidden) for width in widths)
+        self.forwards = Layers(LstmLayer(width, sizes.hidden) for width in widths)
+        self.backwards = Layers(LstmLayer(width, sizes.hidden) for width in widths)
         self.dropout = Dropout(sizes.dropout)
 
     def forward(self, fused: Tensor, turn_ptr: Tensor, products: Products) -> Tensor:

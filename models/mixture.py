@@ -5,11 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from kcmc.models.attention import Attention
 from kcmc.models.batch import NO_WORD, UNK
 from kcmc.models.dropout import Dropout
 from kcmc.models.products import Products
 from kcmc.models.ragged import group_sum
+from kcmc.models.reader import Attention
 from kcmc.models.reading import Reading
 from kcmc.models.sizes import Sizes
 
@@ -61,7 +61,10 @@ class Mixture(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.w_1 = nn.Linear(sizes.hidden + sizes.read, sizes.vocabulary)
-        self.gates = nn.Linear(sizes.hidden + sizes.read, 2)  # W_2 and W_3
+        self._design = sizes.design
+        self._sources = self._design.copies_context + self._design.copies_triples
+        if self._sources:
+            self.gates = nn.Linear(sizes.hidden + sizes.read, self._sources)  # W_2 and W_3
         self.dropout = Dropout(sizes.dropout)
 
     def of_words(
@@ -90,15 +93,25 @@ class Mixture(nn.Module):
     def _mix(
         self, features: Tensor, generated: Tensor, context: Tensor, graph: Tensor, triples: Offers
     ) -> Shares:
-        # Equations 18 and 20.
-        gates = self.gates(features).sigmoid()
+        gates = self._gates(features)
         from_graph, generate = gates.split(1, 1)
-        # Not-A-Fact is never a word: the attention that it takes falls to the context.
+        # Not-A-Fact is never a word: the attention that it takes falls to the context, or to the
+        # vocabulary in a network that cannot copy from there.
         on_facts = triples.total(triples.word != NO_WORD, len(features)).clamp(max=1)
+        rest = (1 - generate) * (1 - from_graph * on_facts)
+        to_context = self._design.copies_context
         # Equations 19 and 21.
         return Shares(
-            vocabulary=generate * generated,
-            context=(1 - generate) * (1 - from_graph * on_facts) * context,
+            vocabulary=(generate if to_context else generate + rest) * generated,
+            context=rest * to_context * context,
             graph=(1 - generate) * from_graph * graph,
             gates=gates,
         )
+
+    def _gates(self, features: Tensor) -> Tensor:
+        """Equations 18 and 20. A gate with only one way to go is fixed."""
+        if self._sources == 2:
+            return self.gates(features).sigmoid()
+        fixed = features.new_ones(len(features), 1)
+        generate = self.gates(features).sigmoid() if self._sources else fixed
+        return torch.cat([fixed * self._design.copies_triples, generate], 1)

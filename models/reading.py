@@ -17,11 +17,13 @@ class Reading(NamedTuple):
     """Index arrays for some rows, row after row. A *slot* is one turn in one row's context."""
 
     rows: int
+    batch_row: Tensor  # [rows]
     slots: int
     packing: Packing  # of the slots, for the utterance LSTM
     packed_row: Tensor  # [slots], in packed order
     row_tokens: Pairs
     slot_tokens: Pairs  # the same tokens, owned by slot
+    flat_tokens: Pairs  # the same tokens, numbered as in `flat_ptr`
     token_place: Tensor  # each of those tokens' slot, in packed order
     token_graph: Tensor  # each of those tokens' place in `row_graphs`
     token_word: Tensor
@@ -29,6 +31,12 @@ class Reading(NamedTuple):
     row_triples: Pairs
     triple_graph: Tensor  # each of those triples' place in `row_graphs`
     triple_word: Tensor
+
+
+def flat_ptr(batch: DialogueBatch) -> Tensor:
+    """Where each row's context starts, with all rows' tokens written out one after another."""
+    slot_ends = batch.turn_ptr.diff()[batch.context_turn].cumsum(0)
+    return torch.cat([slot_ends.new_zeros(1), slot_ends])[batch.context_ptr]
 
 
 class Readings:
@@ -52,6 +60,8 @@ class Readings:
         self._slot_tokens, self._row_tokens, self._row_graphs, self._row_triples = (
             pairs.to(device) for pairs in (slot_tokens, row_tokens, row_graphs, row_triples)
         )
+        self._batch_row = rows.to(device)
+        self._flat_tokens = Pairs.spanning(flat_ptr(batch), rows).to(device)
         self._token_graph = token_graph.to(device)
         self._token_word = batch.token_word[row_tokens.item].to(device)
         self._triple_graph = graph_triples.owner.to(device)
@@ -66,11 +76,13 @@ class Readings:
         slot_tokens = self._slot_tokens.first(slots, tokens)
         return Reading(
             rows=rows,
+            batch_row=self._batch_row[:rows],
             slots=slots,
             packing=packing,
             packed_row=packed_row,
             row_tokens=self._row_tokens.first(rows, tokens),
             slot_tokens=slot_tokens,
+            flat_tokens=self._flat_tokens.first(rows, tokens),
             token_place=packing.place[slot_tokens.owner],
             token_graph=self._token_graph[:tokens],
             token_word=self._token_word[:tokens],

@@ -1,6 +1,8 @@
-"""A model's dimensions."""
+"""A model's dimensions, and the widths that follow from them."""
 
 from dataclasses import dataclass
+
+from kcmc.models.design import DESIGNS, Design
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,7 @@ class Sizes:
     dropout: float = 0.0
     marks: int = 0
     """How many labels the dialogue state can put on a graph. The paper's model has none."""
+    design: Design = DESIGNS["kcmc"]
 
     @property
     def graph(self) -> int:
@@ -24,9 +27,10 @@ class Sizes:
 
     @property
     def fused(self) -> int:
-        return self.word + self.graph
+        return self.word + self.graph * self.design.fuses_graphs
 
     @property
     def read(self) -> int:
         """The width of [c; c^g; c^k]."""
-        return self.hidden + self.graph + self.triple
+        graph, triple = self.design.attends_to_graphs, self.design.attends_to_triples
+        return self.hidden + self.graph * graph + self.triple * triple

@@ -7,7 +7,8 @@ from itertools import accumulate
 import torch
 
 from kcmc.models.batch import END, NO_WORD, DialogueBatch, Subgraphs
-from kcmc.models.kcmc import KCMC
+from kcmc.models.design import DESIGNS
+from kcmc.models.network import Network
 from kcmc.models.products import Products
 from kcmc.models.sizes import Sizes
 
@@ -36,9 +37,9 @@ class Talk:
         return self.turns[max(0, at - CONTEXT_TURNS) : at]
 
 
-def make_model(seed=0, layers=2, marks=0, dtype=torch.float64):
+def make_model(seed=0, layers=2, marks=0, dtype=torch.float64, design=DESIGNS["kcmc"]):
     torch.manual_seed(seed)
-    model = KCMC(Sizes(VOCABULARY, 5, ENTITY, 6, layers, dropout=0.0, marks=marks)).to(dtype)
+    model = Network(Sizes(VOCABULARY, 5, ENTITY, 6, layers, 0.0, marks, design)).to(dtype)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.mul_(3)  # Sharp attention shows mistakes that uniform attention hides.

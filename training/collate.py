@@ -70,7 +70,7 @@ class Collator:
 
     def for_training(self, parts: Sequence[Part], seed: str) -> Collated:
         """Responses are cut to the limit, and `seed` decides which values are hidden."""
-        builder = _Builder(self, parts)
+        builder = _Builder(self, parts, self.settings.design.reads_triples)
         builder.hide_values(random.Random(seed))
         return builder.with_targets(self.settings.max_tokens)
 
@@ -94,8 +94,9 @@ class Collator:
 
 
 class _Builder:
-    def __init__(self, collator: Collator, parts: Sequence[Part]) -> None:
-        self._collator, self._parts = collator, parts
+    def __init__(self, collator: Collator, parts: Sequence[Part], retrieves: bool = True) -> None:
+        self._collator, self._parts, self._retrieves = collator, parts, retrieves
+        self._design = collator.settings.design
         self._ids, self._settings = collator.ids, collator.settings
         self._cuts = Counter[str]()
         self._extras: dict[str, int] = {}
@@ -191,7 +192,12 @@ class _Builder:
     def _retrieve(self, also: Iterable[str]) -> None:
         """Give each context token its word and its graph, with the facts known by its turn."""
         entities = (token.entity for token in self._tokens if token.entity)
-        self._found: dict[str, Subgraph] = self._collator.knowledge.subgraphs([*entities, *also])
+        wanted = [*entities, *also]
+        self._found: dict[str, Subgraph] = (
+            self._collator.knowledge.subgraphs(wanted)
+            if self._retrieves
+            else dict.fromkeys(wanted, ())
+        )
         self._token_graph: list[int] = []
         cap, marked = self._settings.max_triples, self._settings.marks
         for (example, _), turns in zip(self._parts, self._turns, strict=True):
@@ -235,8 +241,8 @@ class _Builder:
                 yield UNK if known is None else known, word
 
     def _can_copy(self, word: str, row: int) -> bool:
-        number = self._extras.get(word)
-        from_graph = word not in self._ids or word in self._hidden
+        number = self._extras.get(word) if self._design.copies_context else None
+        from_graph = self._design.copies_triples and (word not in self._ids or word in self._hidden)
         return any(
             self._token_word[at] == number
             or (from_graph and word in self._packed[self._token_graph[at]].far_words)

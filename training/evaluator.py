@@ -9,7 +9,7 @@ import torch
 
 from kcmc.graph.linking import Lexicon
 from kcmc.models.batch import UNK
-from kcmc.models.kcmc import KCMC
+from kcmc.models.network import Network
 from kcmc.models.products import Products
 from kcmc.models.search import Search
 from kcmc.training import metrics
@@ -27,7 +27,7 @@ _BATCH_SIZE = 128
 class Evaluator:
     def __init__(
         self,
-        model: KCMC,
+        model: Network,
         dtype: torch.dtype,
         loader: DialogueLoader,
         preprocessing: Preprocessing,

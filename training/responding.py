@@ -10,7 +10,7 @@ from kcmc.graph.triple import Triple
 from kcmc.graph.words import normalise
 from kcmc.models.batch import END
 from kcmc.models.decoding import Choice, Generator, Source
-from kcmc.models.kcmc import KCMC
+from kcmc.models.network import Network
 from kcmc.models.search import Search
 from kcmc.training.collate import Collated, Collator
 from kcmc.training.spelling import Spelling
@@ -56,7 +56,7 @@ class Responder:
     """Decodes with a model whose parameters no longer change."""
 
     def __init__(
-        self, model: KCMC, dtype: torch.dtype, collator: Collator, spelling: Spelling
+        self, model: Network, dtype: torch.dtype, collator: Collator, spelling: Spelling
     ) -> None:
         self.collator, self._spelling = collator, spelling
         self._generator = Generator(model.eval(), dtype)

@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from kcmc.errors import InputError
-from kcmc.models.kcmc import KCMC
+from kcmc.models.network import Network
 from kcmc.models.products import fastest_dtype
 from kcmc.models.sizes import Sizes
 from kcmc.training.corpus import Preprocessing
@@ -38,8 +38,8 @@ class Manifest(BaseModel):
     settings: Settings
 
 
-def build_model(settings: Settings, vocabulary: int) -> KCMC:
-    return KCMC(
+def build_model(settings: Settings, vocabulary: int) -> Network:
+    return Network(
         Sizes(
             vocabulary=vocabulary,
             word=settings.word_size,
@@ -48,6 +48,7 @@ def build_model(settings: Settings, vocabulary: int) -> KCMC:
             layers=settings.layers,
             dropout=settings.dropout,
             marks=MARK_COUNT if settings.marks else 0,
+            design=settings.design,
         )
     )
 
@@ -103,7 +104,7 @@ class Run:
             )
         )
 
-    def model(self, device: torch.device | None = None) -> KCMC:
+    def model(self, device: torch.device | None = None) -> Network:
         """The model with the weights that did best on the validation split."""
         path = self.folder / WEIGHTS
         if not path.is_file():

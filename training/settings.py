@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from kcmc.errors import InputError
+from kcmc.models.design import DESIGNS, Design, ModelName
 
 Preset = Literal["paper", "small", "task"]
 
@@ -15,7 +16,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     preset: Preset = "paper"
-    model: Literal["kcmc"] = "kcmc"
+    model: ModelName = "kcmc"
     seed: int = Field(0, ge=0, lt=2**32)
 
     # What the model is shown.
@@ -34,6 +35,11 @@ class Settings(BaseModel):
     hidden_size: int = Field(512, ge=2)
     layers: int = Field(2, ge=1)
     dropout: float = Field(0.1, ge=0, lt=1)
+
+    # KCMC's ablations.
+    fusion: bool = True
+    graph_attention: bool = True
+    copying: bool = True
 
     # Additions to the paper's model.
     copy_only_names: bool = False
@@ -60,8 +66,20 @@ class Settings(BaseModel):
     transe_epochs: int = Field(20, ge=1)
     precision: Literal["auto", "bf16", "fp32"] = "auto"
 
+    @property
+    def design(self) -> Design:
+        parts = self.fusion, self.graph_attention, self.copying
+        return Design.kcmc(*parts) if self.model == "kcmc" else DESIGNS[self.model]
+
     @model_validator(mode="after")
-    def _history_has_an_effect(self) -> Self:
+    def _settings_fit_together(self) -> Self:
+        if self.model != "kcmc" and not (self.fusion and self.graph_attention and self.copying):
+            raise ValueError("fusion, graph_attention and copying are parts of model kcmc only")
+        if (self.copy_only_names or self.hide_values) and not self.design.copies_context:
+            raise ValueError(
+                "copy_only_names and hide_values, which preset task has, need a model that "
+                "copies from the context; choose preset small or paper, or turn both off"
+            )
         if self.history and self.track_state and self.kbi == "intersect":
             raise ValueError(
                 "track_state carries the subjects itself, so history has no effect; "
@@ -73,12 +91,15 @@ class Settings(BaseModel):
     def of(cls, preset: str | None = None, **changes: Any) -> Self:
         """A preset with changes; None leaves a setting as the preset has it."""
         changes = {name: value for name, value in changes.items() if value is not None}
-        preset = preset or ("task" if changes.get("kbi") == "intersect" else "small")
+        for_a_task = changes.get("kbi") == "intersect" and changes.get("model", "kcmc") == "kcmc"
+        preset = preset or ("task" if for_a_task else "small")
         try:
             return cls(**{"preset": preset, **_PRESETS.get(preset, {}), **changes})
         except ValidationError as error:
             problem = error.errors()[0]
-            name = ".".join(map(str, problem["loc"])) or "history"
+            if not problem["loc"]:
+                raise InputError(str(problem["ctx"]["error"])) from error
+            name = ".".join(map(str, problem["loc"]))
             reason = "there is none" if problem["type"] == "extra_forbidden" else problem["msg"]
             raise InputError(f"setting {name}: {reason}") from error
 

@@ -18,7 +18,9 @@ def train(
     out: Annotated[Path, typer.Option(help="The run folder to write.")],
     valid: Annotated[Path | None, ValidOption] = None,
     kb: Annotated[str | None, typer.Option(help="The knowledge base's name.")] = None,
-    model: Annotated[str | None, typer.Option(help="The network: kcmc.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="kcmc, or a baseline: seq2seq, hred, memnet or copynet.")
+    ] = None,
     preset: options.Preset = None,
     kbi: options.KbiOption = None,
     history: options.History = None,

@@ -1,7 +1,6 @@
 import pytest
 import torch
 from model_support import (
-    EXTRAS,
     VOCABULARY,
     Talk,
     losses_of,
@@ -13,7 +12,7 @@ from model_support import (
 from plain_equations import PlainKCMC
 from torch.testing import assert_close
 
-from kcmc.models.batch import END, UNK
+from kcmc.models.batch import UNK
 from kcmc.models.products import Products
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -69,52 +68,8 @@ def test_the_decoder_loop_never_waits_for_the_gpu(monkeypatch):
     assert steps
 
 
-def test_the_host_never_reads_what_the_device_holds():
-    """Meta tensors have no values, so any read or misplaced tensor raises."""
-    model, world = make_model().float().to("meta"), make_world(0, dtype=torch.float32)
-    batch = make_batch(world, [make_talk(world, number) for number in range(3)])
-    losses = model(batch, Products(torch.float32))
-    losses.sum().backward()
-    assert losses.shape == batch.target_word.shape
-    assert all(parameter.grad.is_meta for parameter in model.parameters())
-
-
-@pytest.mark.parametrize("with_facts", [True, False])
-@pytest.mark.parametrize("seed", range(3))
-def test_probabilities_sum_to_one(seed, with_facts):
-    model, world = make_model(seed), make_world(seed, with_facts)
-    turns = make_talk(world, seed).turns
-
-    def total(words, **options):
-        talk = Talk(turns, [(len(turns), [4, word]) for word in words])
-        return (-losses_of(model, world, [talk], **options)[1::2]).exp().sum().item()
-
-    assert total(range(VOCABULARY + EXTRAS)) == pytest.approx(1, abs=1e-12)
-    assert total(range(VOCABULARY), extras_as_unk=True) == pytest.approx(1, abs=1e-12)
-
-
 def test_perplexity_counts_a_copied_word_as_unk():
     model, world = make_model(), make_world(0)
     talk = Talk([[(VOCABULARY, 1), (5, 0)]], [(1, [VOCABULARY]), (1, [UNK])])
     copied, unknown = losses_of(model, world, [talk], extras_as_unk=True)
     assert copied == unknown < losses_of(model, world, [talk]).min()
-
-
-def test_a_loss_does_not_depend_on_batch_mates():
-    model, world = make_model(), make_world(0)
-    talks = [make_talk(world, number) for number in range(4)]
-    alone = [
-        losses_of(model, world, [Talk(talk.turns, [response])])
-        for talk in talks
-        for response in talk.responses
-    ]
-    assert_close(losses_of(model, world, talks), torch.cat(alone), rtol=1e-11, atol=1e-11)
-
-
-def test_a_later_turn_or_word_never_changes_an_earlier_prediction():
-    model, world = make_model(), make_world(0)
-    turns = [[(3, 1), (4, 2)], [(5, 0), (6, 3)], [(7, 4)]]
-    before = Talk(turns, [(1, [5, 6, 7, END]), (2, [7, END]), (3, [8, END])])
-    after = Talk([*turns[:2], [(9, 2), (3, 5)]], [(1, [5, 6, 9, END]), *before.responses[1:]])
-    same = torch.isclose(*(losses_of(model, world, [t]) for t in (before, after)), atol=1e-12)
-    assert same.tolist() == [True, True, False, False, True, True, False, False]

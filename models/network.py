@@ -1,28 +1,32 @@
-"""KCMC (Chen and Li, 2020): knowledge fusion, a hierarchical encoder and a copying decoder."""
+"""KCMC (Chen and Li, 2020) and its baselines: embedding, encoder, reader, decoder and mixture."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from kcmc.models.attention import Attention, ContextReader, Memory
+from kcmc.models.attention import HierarchicalReader
 from kcmc.models.batch import START, UNK, DialogueBatch
 from kcmc.models.decoder import Decoder, State
 from kcmc.models.encoder import WordEncoder
+from kcmc.models.flat import FlatReader
 from kcmc.models.fusion import KnowledgeFusion
+from kcmc.models.hred import HredReader
 from kcmc.models.lstm import Packing
 from kcmc.models.mixture import Mixture, offers
 from kcmc.models.products import Products
 from kcmc.models.ragged import Pairs
+from kcmc.models.reader import Attention, Context, Reader
 from kcmc.models.reading import Reading, Readings
 from kcmc.models.sizes import Sizes
 
 # Keeps the loss and its gradient finite when a probability underflows.
 SMALLEST_PROBABILITY = 1e-20
+_READERS = {"hierarchical": HierarchicalReader, "flat": FlatReader, "hred": HredReader}
 
 
 class Encoded(NamedTuple):
-    memory: Memory
+    memory: Any  # the reader's own
     graph_vectors: Tensor  # [graphs, 2 * entity]
     state: State  # s_0 of every row
 
@@ -33,36 +37,36 @@ class Step(NamedTuple):
     attention: Attention
 
 
-class KCMC(nn.Module):
+class Network(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.sizes = sizes
         self.fusion = KnowledgeFusion(sizes)
         self.encoder = WordEncoder(sizes)
-        self.reader = ContextReader(sizes)
+        self.reader: Reader[Any] = _READERS[sizes.design.reader](sizes)
         self.decoder = Decoder(sizes)
         self.mixture = Mixture(sizes)
 
     @property
     def device(self) -> torch.device:
-        return self.reader.v_b.device
+        return self.fusion.words.weight.device
 
     def encode(self, batch: DialogueBatch, products: Products) -> Encoded:
-        placed = batch.on(self.device)
-        triples, graphs = self.fusion.encode_graphs(placed.graphs)
-        fused = self.fusion(placed.token_word, graphs.index_select(0, placed.token_graph))
-        words = self.encoder(fused, batch.turn_ptr, products)
-        last_turn = placed.context_turn[placed.context_ptr[1:] - 1]
+        device = self.device
+        triples, graphs = self.fusion.encode_graphs(batch.graphs.on(device))
+        token_graphs = graphs.index_select(0, batch.token_graph.to(device))
+        fused = self.fusion(batch.token_word.to(device), token_graphs)
+        fused, ptr, last = self.reader.sequences(batch, fused)
+        words = self.encoder(fused, ptr, products)
         forwards, backwards = words.chunk(2, 1)
-        ends = [
-            forwards.index_select(0, placed.turn_ptr[last_turn + 1] - 1),
-            backwards.index_select(0, placed.turn_ptr[last_turn]),
-        ]
-        state = self.decoder.start(torch.cat(ends, 1), products)
-        return Encoded(self.reader.remember(words, graphs, triples, products), graphs, state)
+        first, final = ptr[:-1].to(device), (ptr[1:] - 1).to(device)
+        ends = torch.cat([forwards.index_select(0, final), backwards.index_select(0, first)], 1)
+        state = self.decoder.start(ends.index_select(0, last.to(device)), products)
+        memory = self.reader.remember(batch, Context(words, ends, graphs, triples), products)
+        return Encoded(memory, graphs, state)
 
     def step(
-        self, state: State, word_gates: Tensor, memory: Memory, reading: Reading, products: Products
+        self, state: State, word_gates: Tensor, memory: Any, reading: Reading, products: Products
     ) -> Step:
         read, attention = self.reader(state.hidden[-1], memory, reading, products)
         state = self.decoder(state, read, word_gates, products)
