@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from kcmc.app.commands import bench, chat, data, db, demo, explain, inspect, kb, serve, train
+from kcmc.app.commands import (
+    bench,
+    chat,
+    data,
+    db,
+    demo,
+    experiment,
+    explain,
+    inspect,
+    kb,
+    serve,
+    train,
+)
 from kcmc.app.output import note
 from kcmc.errors import KcmcError
 
@@ -19,6 +31,7 @@ app.add_typer(db.app, name="db")
 data.app.command()(inspect.show)
 app.add_typer(data.app, name="data")
 app.add_typer(kb.app, name="kb")
+app.add_typer(experiment.app, name="experiment")
 app.command()(kb.ingest)
 app.command()(train.train)
 app.command("eval")(train.evaluate)

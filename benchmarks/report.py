@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from kcmc.training.experiments.presentation import markdown_table
+
 KCMC = str(Path(sys.executable).with_name("kcmc"))
 RESULTS = Path(__file__).with_name("results")
 DOCS = Path(__file__).parents[1] / "docs"
@@ -19,8 +21,7 @@ def kcmc(*arguments: object) -> dict[str, Any]:
 
 def replace_table(page: str, name: str, rows: Sequence[Sequence[str]]) -> None:
     """Rewrites the table below the line `<!-- NAME -->`. The first row is its header."""
-    lines = (f"| {' | '.join(row)} |\n" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]))
-    marked = f"<!-- {name} -->\n{''.join(lines)}"
+    marked = f"<!-- {name} -->\n{markdown_table(rows)}"
     path = DOCS / page
     text = re.sub(
         rf"<!-- {name} -->\n(\|.*\n)*", lambda _: marked, path.read_text(encoding="utf-8")

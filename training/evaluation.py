@@ -29,9 +29,8 @@ def evaluate(
     responses: Path | str | None = None,
 ) -> dict[str, Any]:
     """The metrics of docs/metrics.md. `responses` is a JSON Lines file to write each one to."""
-    keep_freed_memory()
     opened, file = Run(run), Path(file)
-    model, settings, preprocessing = opened.model(), opened.settings, opened.preprocessing
+    settings, preprocessing = opened.settings, opened.preprocessing
     with ExitStack() as stack:
         if is_snapshot(file):
             corpus = _snapshot_for(opened, file, split)
@@ -39,10 +38,8 @@ def evaluate(
             name = kb or opened.manifest.kb
             live = open_live({split: file}, name, settings, preprocessing, format=format)
             corpus = stack.enter_context(live)
-        collator = Collator(corpus.knowledge, preprocessing.vocabulary, opened.vectors(), settings)
-        loader = DialogueLoader(corpus.splits[split], collator)
-        evaluator = Evaluator(model, product_dtype(settings, model.device), loader, preprocessing)
-        outcomes = sorted(evaluator.outcomes(search or Search(max_tokens=settings.max_tokens)))
+        evaluator = evaluator_for(opened, corpus, split)
+        outcomes = evaluator.scored(search)
         figures = evaluator.report(outcomes)
         figures["kb_changed"] = corpus.knowledge.fingerprint() != opened.manifest.kb_fingerprint
     if responses:
@@ -51,6 +48,14 @@ def evaluate(
         with replacing(Path(responses)) as partial:
             partial.write_text("".join(lines), encoding="utf-8")
     return figures
+
+
+def evaluator_for(run: Run, corpus: Corpus, split: str) -> Evaluator:
+    keep_freed_memory()
+    model, settings, preprocessing = run.model(), run.settings, run.preprocessing
+    collator = Collator(corpus.knowledge, preprocessing.vocabulary, run.vectors(), settings)
+    loader = DialogueLoader(corpus.splits[split], collator)
+    return Evaluator(model, product_dtype(settings, model.device), loader, preprocessing)
 
 
 def _snapshot_for(run: Run, file: Path, split: str) -> Corpus:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,10 @@ from kcmc.training.loop import Limits, Progress, Trainer
 from kcmc.training.run import FILES, MANIFEST, Manifest, Run
 from kcmc.training.settings import Settings
 from kcmc.training.snapshot import is_snapshot
-from kcmc.training.sources import data_fingerprint, open_live, open_snapshot
+from kcmc.training.sources import RESTART_PATIENCE, data_fingerprint, open_live, open_snapshot
 from kcmc.training.vectors import GraphVectors
 
 log = logging.getLogger(__name__)
-
-# How long training waits for a server that has gone away, in seconds.
-_RESTART_PATIENCE = 600.0
 
 
 def train(
@@ -45,7 +42,6 @@ def train(
     """
     file, out = Path(file), Path(out)
     changes = {name: value for name, value in settings.items() if value is not None}
-    accelerator = make_accelerator()
     run = _run_to_resume(out, changes, resume, overwrite)
     with ExitStack() as stack:
         if is_snapshot(file):
@@ -61,17 +57,29 @@ def train(
                 run.preprocessing if run else None,
                 format=format,
                 cache=cache,
-                patience=_RESTART_PATIENCE,
+                patience=RESTART_PATIENCE,
             )
             corpus = stack.enter_context(live)
-        accelerator.wait_for_everyone()
-        if accelerator.is_main_process:
-            stack.enter_context(_only_writer(out))
-            _check_unchanged(run, corpus) if run else _start(out, corpus, chosen)
-        accelerator.wait_for_everyone()
-        learner = Learner(chosen, len(corpus.preprocessing.vocabulary), accelerator)
         limits = Limits(max_steps, max_minutes, checkpoint_seconds)
-        return Trainer(Run(out), corpus, learner, limits).train()
+        return train_on(corpus, chosen, out, limits, run)
+
+
+def train_on(
+    corpus: Corpus,
+    settings: Settings,
+    out: Path,
+    limits: Limits | None = None,
+    resuming: Run | None = None,
+) -> Progress:
+    """Unless it is `resuming` the run in `out`, it replaces it."""
+    accelerator = make_accelerator()
+    accelerator.wait_for_everyone()
+    with _only_writer(out) if accelerator.is_main_process else nullcontext():
+        if accelerator.is_main_process:
+            _check_unchanged(resuming, corpus) if resuming else _start(out, corpus, settings)
+        accelerator.wait_for_everyone()
+        learner = Learner(settings, len(corpus.preprocessing.vocabulary), accelerator)
+        return Trainer(Run(out), corpus, learner, limits or Limits()).train()
 
 
 def _run_to_resume(

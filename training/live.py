@@ -104,6 +104,14 @@ def read_splits(files: Mapping[str, Path], format: str | None) -> dict[str, list
     return splits
 
 
+def held_out(dialogues: Sequence[Dialogue]) -> dict[str, list[Dialogue]]:
+    """Every twentieth dialogue for validation, and the others for training."""
+    if len(dialogues) < 2:
+        raise InputError("one dialogue is too few to hold some out for validation")
+    rest = [dialogue for at, dialogue in enumerate(dialogues) if at % 20]
+    return {"train": rest, "valid": list(dialogues[::20])}
+
+
 def live_corpus(
     db: Database,
     kb_name: str,

@@ -12,7 +12,6 @@ import torch
 from pydantic import BaseModel
 
 from kcmc.errors import InputError, KcmcError
-from kcmc.models.search import Search
 from kcmc.training import metrics
 from kcmc.training.collate import Collator
 from kcmc.training.corpus import Corpus
@@ -60,9 +59,7 @@ class Trainer:
         self._train = DialogueLoader(corpus.splits["train"], collator)
         self._valid = DialogueLoader(corpus.splits["valid"], collator)
         processes = self._accelerator.num_processes
-        batches = self._settings.epochs * len(self._train.epoch(0))
-        by_epochs = max(math.ceil(batches / processes), self._settings.min_steps)
-        self._planned = self._settings.steps or by_epochs
+        self._planned = self._settings.planned_steps(len(self._train.epoch(0)), processes)
         self.progress = Progress(processes=processes, device=self._accelerator.device.type)
         if (run.folder / CHECKPOINT).is_file():
             self._restore()
@@ -121,10 +118,9 @@ class Trainer:
         evaluator = Evaluator(
             self._learner.model, self._learner.dtype, self._valid, self._corpus.preprocessing
         )
-        scores = {"perplexity": evaluator.perplexity()["perplexity"]}
+        scores = {"perplexity": metrics.perplexity(evaluator.losses().values())}
         if by == "accuracy":
-            search = Search(max_tokens=self._settings.max_tokens)
-            scores["accuracy"] = metrics.accuracy(list(evaluator.outcomes(search)))
+            scores["accuracy"] = metrics.accuracy(list(evaluator.outcomes()))
         monitor.validation(progress.steps, scores)
         best = progress.validation
         gained, _ = self._agree(not best or _merit(scores) > _merit(best), False)

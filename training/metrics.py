@@ -1,15 +1,22 @@
 """Scores of generated responses. Each is a numerator and a denominator that add up."""
 
+import math
 import re
+import string
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sacrebleu import BLEU
+
 from kcmc.graph.linking import Lexicon
 from kcmc.graph.words import normalise
 
 _WORDS = re.compile(r"\w+|[^\w\s]")
+_BLEU = BLEU(lowercase=True, force=True)
+_ARTICLES = {"a", "an", "the"}
+_PUNCTUATION_AS_SPACES = str.maketrans(dict.fromkeys(string.punctuation, " "))
 
 
 @dataclass
@@ -26,6 +33,14 @@ class Ratio:
         return self.numerator / self.denominator if self.denominator else 0.0
 
 
+class Loss(NamedTuple):
+    """A reference's -log P, how many of its tokens are outside the vocabulary, and all of them."""
+
+    total: float = 0.0
+    unknown: float = 0
+    tokens: float = 0
+
+
 class Outcome(NamedTuple):
     """A generated response beside its reference."""
 
@@ -35,6 +50,7 @@ class Outcome(NamedTuple):
     reference: str
     far_words: Collection[str] = ()
     """Those words of either text that are far ends of the context's triples."""
+    loss: Loss = Loss()
 
     @property
     def is_correct(self) -> bool:
@@ -43,6 +59,14 @@ class Outcome(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     return _WORDS.findall(normalise(text))
+
+
+def perplexity(losses: Collection[Loss]) -> float:
+    return math.exp(sum(loss.total for loss in losses) / sum(loss.tokens for loss in losses))
+
+
+def unk_rate(losses: Collection[Loss]) -> float:
+    return sum(loss.unknown for loss in losses) / sum(loss.tokens for loss in losses)
 
 
 def accuracy(outcomes: Sequence[Outcome]) -> float:
@@ -56,12 +80,33 @@ def dialogue_accuracy(outcomes: Sequence[Outcome]) -> float:
 
 
 def bleu(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    from sacrebleu import BLEU
+    score = bleu_from_counts(bleu_counts(outcomes))
+    return {"bleu": score, "bleu_signature": str(_BLEU.get_signature())}
 
-    metric = BLEU(lowercase=True, force=True)
+
+def bleu_counts(outcomes: Sequence[Outcome]) -> list[int]:
+    """Matched and generated n-grams for n of 1 to 4, then the lengths of both sides."""
     references = [outcome.reference for outcome in outcomes]
-    score = metric.corpus_score([outcome.generated for outcome in outcomes], [references])
-    return {"bleu": score.score, "bleu_signature": str(metric.get_signature())}
+    score = _BLEU.corpus_score([outcome.generated for outcome in outcomes], [references])
+    return [*score.counts, *score.totals, score.sys_len, score.ref_len]
+
+
+def bleu_from_counts(counts: Sequence[float]) -> float:
+    whole = list(map(int, counts))
+    return BLEU.compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], _BLEU.smooth_method).score
+
+
+def word_f1(outcomes: Sequence[Outcome]) -> float:
+    """ConvAI2's: the mean F1 of a response's words, less case, punctuation and articles."""
+    mean = Ratio()
+    for outcome in outcomes:
+        texts = (normalise(text) for text in (outcome.generated, outcome.reference))
+        generated, reference = (
+            Counter(w for w in text.translate(_PUNCTUATION_AS_SPACES).split() if w not in _ARTICLES)
+            for text in texts
+        )
+        mean.add(Ratio(2 * (generated & reference).total(), (generated + reference).total()).value)
+    return mean.value
 
 
 def entity_f1(outcomes: Sequence[Outcome], entities: Lexicon) -> dict[str, float]:

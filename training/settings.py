@@ -71,6 +71,9 @@ class Settings(BaseModel):
         parts = self.fusion, self.graph_attention, self.copying
         return Design.kcmc(*parts) if self.model == "kcmc" else DESIGNS[self.model]
 
+    def planned_steps(self, batches_an_epoch: int, processes: int = 1) -> int:
+        return self.steps or max(-(-self.epochs * batches_an_epoch // processes), self.min_steps)
+
     @model_validator(mode="after")
     def _settings_fit_together(self) -> Self:
         if self.model != "kcmc" and not (self.fusion and self.graph_attention and self.copying):

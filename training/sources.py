@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,9 @@ from kcmc.errors import InputError
 from kcmc.training.corpus import Corpus, Preprocessing
 from kcmc.training.settings import Settings
 from kcmc.training.snapshot import FIXED_SETTINGS, read_snapshot
+
+# How long training waits for a server that has gone away, in seconds.
+RESTART_PATIENCE = 600.0
 
 
 @contextmanager
@@ -23,14 +26,18 @@ def open_live(
     format: str | None = None,
     cache: bool = True,
     patience: float = 0.0,
+    hold_out: bool = False,
 ) -> Iterator[Corpus]:
+    """With `hold_out`, a missing validation split is taken out of the training split."""
     # Imported here, so that work from a snapshot needs neither neo4j nor spaCy.
     from kcmc.graph.connection import connect
-    from kcmc.training.live import live_corpus, read_splits
+    from kcmc.training.live import held_out, live_corpus, read_splits
 
     if kb is None:
         raise InputError("name the knowledge base with --kb")
     splits = read_splits(files, format)
+    if hold_out and "valid" not in splits:
+        splits |= held_out(splits["train"])
     with connect() as db:
         yield live_corpus(db, kb, splits, settings, preprocessing, cache=cache, patience=patience)
 
@@ -50,10 +57,10 @@ def open_snapshot(path: Path, changes: Mapping[str, Any]) -> tuple[Corpus, Setti
     return corpus, settings
 
 
-def data_fingerprint(corpus: Corpus) -> str:
-    """A digest of the training and validation dialogues, whatever file they came from."""
+def data_fingerprint(corpus: Corpus, splits: Iterable[str] = ("train", "valid")) -> str:
+    """A digest of the splits' dialogues, whatever file they came from."""
     digest = hashlib.sha256()
-    for split in ("train", "valid"):
+    for split in sorted(splits):
         for example in corpus.splits[split]:
             turns = [(line.speaker, line.text, line.is_target, line.results) for line in example]
             digest.update(json.dumps([split, turns]).encode())

@@ -1,6 +1,5 @@
 """`kcmc bench`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,8 +9,8 @@ from kcmc.app.output import JsonFlag, report
 
 
 def bench(
-    file: Annotated[Path, typer.Argument(help="Training dialogues, or a snapshot.")],
-    kb: Annotated[str | None, typer.Option(help="The knowledge base's name.")] = None,
+    file: options.TrainingFile,
+    kb: options.OptionalKb = None,
     preset: Annotated[str, typer.Option(help="paper, small or task.")] = "paper",
     steps: Annotated[int, typer.Option(min=1, help="How many batches to time.")] = 48,
     changes: options.Changes = None,

@@ -20,6 +20,8 @@ class Kbi(StrEnum):
 
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 DialogueFile = Annotated[Path, typer.Argument(metavar="FILE", help="A file of dialogues.")]
+TrainingFile = Annotated[Path, typer.Argument(help="The training dialogues, or a snapshot.")]
+OptionalKb = Annotated[str | None, typer.Option("--kb", help="The knowledge base's name.")]
 DialogueFormat = Annotated[
     str | None, typer.Option("--format", help="The dialogues' format, if it is not recognised.")
 ]
@@ -27,7 +29,7 @@ OtherKb = Annotated[str | None, typer.Option("--kb", help="Another KB than the r
 Preset = Annotated[
     str | None,
     typer.Option(
-        help="paper, small or task. The default is task with --kbi intersect, else small."
+        help="paper, small or task. The default is task for kcmc with --kbi intersect, else small."
     ),
 ]
 KbiOption = Annotated[Kbi | None, typer.Option(help="Which subjects join a user's turn.")]

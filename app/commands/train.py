@@ -14,10 +14,10 @@ ValidOption = typer.Option(help="The dialogues that checkpoints are chosen on.")
 
 
 def train(
-    file: Annotated[Path, typer.Argument(help="The training dialogues, or a snapshot.")],
+    file: options.TrainingFile,
     out: Annotated[Path, typer.Option(help="The run folder to write.")],
     valid: Annotated[Path | None, ValidOption] = None,
-    kb: Annotated[str | None, typer.Option(help="The knowledge base's name.")] = None,
+    kb: options.OptionalKb = None,
     model: Annotated[
         str | None, typer.Option(help="kcmc, or a baseline: seq2seq, hred, memnet or copynet.")
     ] = None,
