@@ -34,6 +34,7 @@ ABLATIONS = {
     "copy_only_names": ("--set=copy_only_names=false",),
     "role_vectors": ("--set=role_vectors=false",),
     "hide_values": ("--set=hide_values=0",),
+    "hide_facts": ("--set=hide_facts=0",),
     "learn_aliases": ("--set=learn_aliases=false",),
 }
 

@@ -1,5 +1,6 @@
 """KCMC (Chen and Li, 2020) and its baselines: embedding, encoder, reader, decoder and mixture."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -22,7 +23,11 @@ from kcmc.models.sizes import Sizes
 
 # Keeps the loss and its gradient finite when a probability underflows.
 SMALLEST_PROBABILITY = 1e-20
-_READERS = {"hierarchical": HierarchicalReader, "flat": FlatReader, "hred": HredReader}
+_READERS: dict[str, Callable[[Sizes], Reader[Any]]] = {
+    "hierarchical": HierarchicalReader,
+    "flat": FlatReader,
+    "hred": HredReader,
+}
 
 
 class Encoded(NamedTuple):
@@ -43,7 +48,7 @@ class Network(nn.Module):
         self.sizes = sizes
         self.fusion = KnowledgeFusion(sizes)
         self.encoder = WordEncoder(sizes)
-        self.reader: Reader[Any] = _READERS[sizes.design.reader](sizes)
+        self.reader = _READERS[sizes.design.reader](sizes)
         self.decoder = Decoder(sizes)
         self.mixture = Mixture(sizes)
 

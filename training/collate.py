@@ -1,6 +1,5 @@
 """Linked dialogues to a batch: one query for their subgraphs, then PyG's tensors."""
 
-import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,15 +9,15 @@ import torch
 from torch import Tensor
 
 from kcmc.graph.triple import Subgraph, Triple
-from kcmc.graph.words import normalise
 from kcmc.models.batch import END, UNK, DialogueBatch, Subgraphs
 from kcmc.training.corpus import Knowledge
 from kcmc.training.examples import Line, Mark, Part, Token, context_of
 from kcmc.training.facts import DialogueFacts
+from kcmc.training.hiding import Hiding
 from kcmc.training.packing import Graph, GraphPacker, Packed
 from kcmc.training.settings import Settings
 from kcmc.training.vectors import GraphVectors
-from kcmc.training.vocabulary import UNKNOWN
+from kcmc.training.vocabulary import UNKNOWN, UNSET
 
 _SPEAKER_MARKS = {"user": (Mark.USER,), "system": (Mark.SYSTEM,), "persona": (Mark.PERSONA,)}
 _WORDS_PER_CHUNK = 2048
@@ -69,9 +68,9 @@ class Collator:
         self.packer = GraphPacker(knowledge, vectors, self.ids, settings.role_vectors)
 
     def for_training(self, parts: Sequence[Part], seed: str) -> Collated:
-        """Responses are cut to the limit, and `seed` decides which values are hidden."""
+        """Responses are cut to the limit, and `seed` decides which values and facts are hidden."""
         builder = _Builder(self, parts, self.settings.design.reads_triples)
-        builder.hide_values(random.Random(seed))
+        builder.hide(seed)
         return builder.with_targets(self.settings.max_tokens)
 
     def for_scoring(self, parts: Sequence[Part]) -> Collated:
@@ -100,7 +99,7 @@ class _Builder:
         self._ids, self._settings = collator.ids, collator.settings
         self._cuts = Counter[str]()
         self._extras: dict[str, int] = {}
-        self._hidden: set[str] = set()
+        self._hiding = Hiding()
         self._graphs: dict[Graph, int] = {Graph(): 0}
         self._turns: list[dict[int, list[Token]]] = []  # per part: a line's index -> its tokens
         self._contexts: list[list[int]] = []  # per row: its turns in the batch
@@ -110,11 +109,8 @@ class _Builder:
         sizes = (len(turn) for part in self._turns for turn in part.values())
         self._turn_ptr = list(accumulate(sizes, initial=0))
 
-    def hide_values(self, chance: random.Random) -> None:
-        """Treat some values as words never seen, so that the model learns to copy such words."""
-        if share := self._settings.hide_values:
-            values = sorted({_value_word(t) for t in self._tokens if t.kind == "value"})
-            self._hidden = {word for word in values if chance.random() < share}
+    def hide(self, seed: str) -> None:
+        self._hiding.draw(self._tokens, self._settings.hide_values, self._settings.hide_facts, seed)
 
     def with_targets(self, limit: int | None) -> Collated:
         responses = [line.said for line in self._responses if line]
@@ -211,6 +207,7 @@ class _Builder:
                     key = entity, marks = token.entity, token.marks if marked else ()
                     if key not in numbers:
                         triples = facts.over(entity, self._found[entity], cap) if entity else ()
+                        triples = self._hiding.thin(entity, triples)
                         numbers[key] = self._number(
                             Graph(entity if triples else None, triples, marks)
                         )
@@ -220,21 +217,18 @@ class _Builder:
         self._token_word = [self._context_word(token) for token in self._tokens]
 
     def _context_word(self, token: Token) -> int:
-        if token.word in self._ids and not self._is_hidden(token):
+        if token.word in self._ids and not self._hiding.is_unseen(token):
             return self._ids[token.word]
         return self._extra(token.word)
-
-    def _is_hidden(self, token: Token) -> bool:
-        return token.kind == "name" or (
-            token.kind == "value" and _value_word(token) in self._hidden
-        )
 
     def _targets(self, tokens: Sequence[Token], row: int) -> Iterator[tuple[int, str]]:
         """Each word's number: its own where it can be generated or copied, and else UNK's."""
         for token in tokens:
             word, known = token.word, self._ids.get(token.word)
-            if (known is None or self._is_hidden(token)) and self._can_copy(word, row):
+            if (known is None or self._hiding.is_unseen(token)) and self._can_copy(word, row):
                 yield self._extra(word), word
+            elif token.kind == "name" and word in self._hiding.withheld:
+                yield self._ids[UNSET], UNSET
             elif known is None and token.parts and token.kind != "name":
                 yield from self._targets(token.parts, row)
             else:
@@ -242,7 +236,9 @@ class _Builder:
 
     def _can_copy(self, word: str, row: int) -> bool:
         number = self._extras.get(word) if self._design.copies_context else None
-        from_graph = self._design.copies_triples and (word not in self._ids or word in self._hidden)
+        from_graph = self._design.copies_triples and (
+            word not in self._ids or word in self._hiding.values
+        )
         return any(
             self._token_word[at] == number
             or (from_graph and word in self._packed[self._token_graph[at]].far_words)
@@ -257,7 +253,7 @@ class _Builder:
         return self._graphs.setdefault(graph, len(self._graphs))
 
     def _kb_graph(self, entity: str | None) -> int:
-        triples = self._found[entity] if entity else ()
+        triples = self._hiding.thin(entity, self._found[entity] if entity else ())
         return self._number(Graph(entity, triples)) if triples else 0
 
     def _finish(
@@ -267,7 +263,9 @@ class _Builder:
         # Graphs that are only read back offer nothing to copy.
         read_back = packer.prepare(all_graphs[len(self._packed) :])
         packed = self._packed + [graph._replace(unknown=()) for graph in read_back]
-        hidden = {self._ids[w]: self._extra(w) for w in sorted(self._hidden) if w in self._ids}
+        hidden = {
+            self._ids[w]: self._extra(w) for w in sorted(self._hiding.values) if w in self._ids
+        }
         columns = {
             "token_word": self._token_word,
             "token_graph": self._token_graph,
@@ -286,7 +284,3 @@ class _Builder:
         parts = zip(self._parts, self._turns, strict=True)
         lines = [part.example[index] for part, turns in parts for index in turns]
         return Collated(batch, self._tokens, lines, packed, list(self._extras), +self._cuts)
-
-
-def _value_word(token: Token) -> str:
-    return normalise(token.entity or token.word)

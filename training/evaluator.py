@@ -42,7 +42,8 @@ class Evaluator:
     @torch.inference_mode()
     def losses(self) -> dict[tuple[int, int], Loss]:
         """Each response's loss, by its dialogue and turn."""
-        found, size = {}, self._model.sizes.vocabulary
+        found: dict[tuple[int, int], Loss] = {}
+        size = self._model.sizes.vocabulary
         products, self.cuts = Products(self._dtype), Counter()
         batches = self._loader.batches(self._plan, self._loader.collator.for_scoring)
         for shares, (_, collated) in zip(self._plan, batches, strict=True):

@@ -14,9 +14,9 @@ from kcmc.models.network import Network
 from kcmc.models.search import Search
 from kcmc.training.collate import Collated, Collator
 from kcmc.training.spelling import Spelling
-from kcmc.training.vocabulary import RESERVED
+from kcmc.training.vocabulary import RESERVED, UNSET
 
-_UNSPOKEN = tuple(number for number in range(len(RESERVED)) if number != END)
+_MISSING_FACT = "unknown"
 
 
 class Word(NamedTuple):
@@ -61,6 +61,10 @@ class Responder:
         self.collator, self._spelling = collator, spelling
         self._generator = Generator(model.eval(), dtype)
         self._edition: int | None = None
+        # Only a model that has had facts hidden from it knows when to say that one is missing.
+        spoken = {END, collator.ids[UNSET]} if collator.settings.hide_facts else {END}
+        self._unspoken = tuple(number for number in range(len(RESERVED)) if number not in spoken)
+        self._words = [_MISSING_FACT if word == UNSET else word for word in collator.vocabulary]
 
     def catch_up(self) -> None:
         """Encode the vocabulary's graphs if the KB has changed. Call it before collating."""
@@ -70,8 +74,8 @@ class Responder:
 
     def __call__(self, collated: Collated, search: Search) -> list[Response]:
         """A response for each row of a batch from `collator.for_generating`."""
-        vocabulary, responses = self.collator.vocabulary, []
-        search = replace(search, never_say=_UNSPOKEN + search.never_say)
+        vocabulary, responses = self._words, []
+        search = replace(search, never_say=self._unspoken + search.never_say)
         for row, choices in enumerate(self._generator(collated.batch, search)):
             words = [
                 (vocabulary[choice.word], None)

@@ -44,6 +44,7 @@ class Settings(BaseModel):
     # Additions to the paper's model.
     copy_only_names: bool = False
     hide_values: float = Field(0.0, ge=0, le=1)
+    hide_facts: float = Field(0.0, ge=0, le=1)
     role_vectors: bool = False
     track_state: bool = False
     marks: bool = False
@@ -120,6 +121,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "min_count": 2,
         "copy_only_names": True,
         "hide_values": 0.3,
+        "hide_facts": 0.1,
         "role_vectors": True,
         "track_state": True,
         "marks": True,

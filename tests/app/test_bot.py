@@ -70,6 +70,7 @@ def test_replies_follow_each_edit_of_the_graph(bot):
         "Café Zenith serves Ethiopian food in the east, and its prices are cheap."
     )
     assert "555-0777" in talk.say("phone number please").text
+    assert talk.say("what is the address?").text == "Café Zenith is at unknown."
 
     edit(bot, "MATCH (gone:KcmcEntity {kb: $kb, name: $name}) DETACH DELETE gone", name=name)
     other = named_in(talk.say("how about Italian?"), facts)
