@@ -14,8 +14,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/kcmc demo
 
+# Two workers with a thread each: the tests' models are too small to gain from more.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # mypy names a package after its folder, so it reads the checkout through a link named kcmc.
 lint: install

@@ -1,9 +1,9 @@
 """Measure every row of the table in docs/performance.md, and rewrite the table.
 
-python benchmarks/speed.py YARDSTICK DATA
+python benchmarks/speed.py YARDSTICK DATA [PART...]
 
 YARDSTICK is the plain implementation to compare with, and DATA the folder of public data.
-Nothing else should be running.
+Naming some of `PARTS` measures only those again. Nothing else should be running.
 """
 
 import json
@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -35,7 +35,10 @@ from kcmc.training.sources import open_live, open_snapshot
 from kcmc.training.vectors import GraphVectors
 
 SPEED = "train_target_tokens_per_s"
-ROUNDS, STEPS_PER_ROUND = 6, 5
+ROUNDS, STEPS_PER_ROUND = 6, 4
+PARTS = ("help", "models", "sources", "dialogues", "ingest")
+
+Figures = dict[str, Any]
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -96,38 +99,59 @@ def live_against_snapshot(db: Database, text: Path, snapshot: Path, kb: str) -> 
     return figures | {"batch_retrieval_ms": together, "token_retrieval_ms": apart}
 
 
-def measure(yardstick: Path, data: Path, folder: Path) -> dict[str, Any]:
-    triples, valid = data / "conceptnet/ccm_triples.tsv.gz", data / "dailydialog/validation.zip"
-    text, tenfold, snapshot = folder / "train.txt", folder / "tenfold.txt", folder / "train.kcmc"
-    dialogues = read_dialogues(data / "dailydialog/train.zip")
-    lines = "".join(" ".join(f"{turn.text} __eou__" for turn in d) + "\n" for d in dialogues)
-    text.write_text(lines, encoding="utf-8")
-    tenfold.write_text(lines * 10, encoding="utf-8")
-    figures: dict[str, Any] = {}
-    with connect() as db, ingest_benchmark.scratch_kb(db) as kb:
-        figures["ingest"] = ingest_benchmark.against_merge(db, triples)
-        ingest(triples, kb, db=db)
+class Bench:
+    """Each public method measures one part of the table."""
 
-        def freeze(file: Path) -> None:
-            options = "--valid", valid, "--kb", kb, "--preset=paper", "--overwrite"
-            kcmc("snapshot", file, *options, "--out", snapshot)
+    def __init__(self, db: Database, kb: str, yardstick: Path, data: Path, folder: Path) -> None:
+        self._db, self._kb, self._yardstick, self._folder = db, kb, yardstick, folder
+        self._triples = data / "conceptnet/ccm_triples.tsv.gz"
+        self._valid, self._text = data / "dailydialog/validation.zip", folder / "train.txt"
+        self._snapshot = folder / "train.kcmc"
+        dialogues = read_dialogues(data / "dailydialog/train.zip")
+        self._lines = "".join(" ".join(f"{t.text} __eou__" for t in d) + "\n" for d in dialogues)
+        self._text.write_text(self._lines, encoding="utf-8")
+        ingest(self._triples, kb, db=db)
 
-        figures["tenfold_dialogues_seconds"] = seconds(freeze, tenfold)
-        figures["dialogues_seconds"] = seconds(freeze, text)
-        figures["snapshot_mb"] = snapshot.stat().st_size / 1e6
-        figures["sources"] = live_against_snapshot(db, text, snapshot, kb)
-        figures["paper"] = kcmc("bench", text, "--kb", kb)
-        printed = subprocess.check_output([sys.executable, yardstick, text, triples], text=True)
-        figures["yardstick"] = json.loads(printed.splitlines()[-1])
-        figures["small"] = kcmc("bench", text, "--kb", kb, "--preset=small", "--no-decode")
-        fp32 = "--set=precision=fp32", "--no-decode", "--steps=16"
-        figures["fp32"] = kcmc("bench", text, "--kb", kb, *fp32)
-        figures["triples"] = ingest_benchmark.scaling(db, triples)
-    helps = (seconds(subprocess.check_output, [KCMC, "--help"]) for _ in range(5))
-    return figures | {"help_seconds": median(helps)}
+    def models(self) -> Figures:
+        bench = "bench", self._text, "--kb", self._kb
+        paper = kcmc(*bench)
+        command = [sys.executable, self._yardstick, self._text, self._triples]
+        fp32 = "--set=precision=fp32", "--no-decode"
+        return {
+            "paper": paper,
+            "yardstick": json.loads(subprocess.check_output(command, text=True).splitlines()[-1]),
+            "small": kcmc(*bench, "--preset=small", "--no-decode"),
+            "fp32": None if paper["precision"] == "float32" else kcmc(*bench, *fp32),
+        }
+
+    def sources(self) -> Figures:
+        self._freeze(self._text)
+        figures = live_against_snapshot(self._db, self._text, self._snapshot, self._kb)
+        return {"sources": figures, "snapshot_mb": self._snapshot.stat().st_size / 1e6}
+
+    def dialogues(self) -> Figures:
+        (tenfold := self._folder / "tenfold.txt").write_text(self._lines * 10, encoding="utf-8")
+        return {
+            "dialogues_seconds": seconds(self._freeze, self._text),
+            "tenfold_dialogues_seconds": seconds(self._freeze, tenfold),
+        }
+
+    def ingest(self) -> Figures:
+        return {
+            "ingest": ingest_benchmark.against_merge(self._db, self._triples),
+            "triples": ingest_benchmark.scaling(self._db, self._triples),
+        }
+
+    def help(self) -> Figures:
+        helps = (seconds(subprocess.check_output, [KCMC, "--help"]) for _ in range(5))
+        return {"help_seconds": median(helps)}
+
+    def _freeze(self, file: Path) -> None:
+        options = "--valid", self._valid, "--kb", self._kb, "--preset=paper", "--overwrite"
+        kcmc("snapshot", file, *options, "--out", self._snapshot)
 
 
-def rows(figures: dict[str, Any]) -> list[list[str]]:
+def rows(figures: Figures) -> list[list[str]]:
     base, paper, sources = figures["yardstick"], figures["paper"], figures["sources"]
 
     def row(
@@ -139,10 +163,11 @@ def rows(figures: dict[str, Any]) -> list[list[str]]:
     replies, memory, single = "batch_replies_per_s", "peak_rss_mb", "single_reply_ms"
     loading, triples, frozen = figures["ingest"], figures["triples"], sources["snapshot_step_ms"]
     return [
-        row(
-            f"Training, `paper`, {paper['precision']}", paper[SPEED], base[SPEED], "tokens/s", "15×"
+        *(
+            row(f"Training, `paper`, {run['precision']}", run[SPEED], base[SPEED], "tokens/s", aim)
+            for run, aim in ((paper, "15×"), (figures["fp32"], ""))
+            if run
         ),
-        row("Training, `paper`, float32", figures["fp32"][SPEED], base[SPEED], "tokens/s", ""),
         row("Peak memory, `paper`", paper[memory], base[memory], "MB", "at most 0.5×"),
         row("Training, `small`", figures["small"][SPEED], base[SPEED], "tokens/s", "30×"),
         row("Decoding, whole dialogues", paper[replies], base[replies], "replies/s", "5×"),
@@ -205,10 +230,16 @@ def rows(figures: dict[str, Any]) -> list[list[str]]:
     ]
 
 
-def main(yardstick: Path, data: Path) -> None:
-    with TemporaryDirectory() as folder:
-        figures = measure(yardstick, data, Path(folder))
-    (RESULTS / "speed.json").write_text(json.dumps(figures, indent=1) + "\n")
+def main(
+    yardstick: Path, data: Path, parts: Annotated[list[str] | None, typer.Argument()] = None
+) -> None:
+    path = RESULTS / "speed.json"
+    figures = json.loads(path.read_text()) if parts and path.exists() else {}
+    with TemporaryDirectory() as folder, connect() as db, ingest_benchmark.scratch_kb(db) as kb:
+        bench = Bench(db, kb, yardstick, data, Path(folder))
+        for part in parts or PARTS:
+            figures |= getattr(bench, part)()
+            path.write_text(json.dumps(figures, indent=1) + "\n")
     header = ["What; against the yardstick unless named", "kcmc", "Against", "Ratio", "Aim"]
     replace_table("performance.md", "speed", [header, *rows(figures)])
 

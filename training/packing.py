@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from kcmc.graph.triple import Subgraph, Triple
 from kcmc.graph.words import normalise
 from kcmc.models.batch import NO_WORD, Subgraphs
 from kcmc.training.corpus import Knowledge
 from kcmc.training.examples import MAX_MARKS
-from kcmc.training.vectors import GraphVectors
+from kcmc.training.vectors import GraphVectors, NamedVectors
 
 # Dialogues bring facts of their own without end, so the cache starts afresh at this size.
 _MAX_CACHED = 200_000
@@ -76,14 +77,14 @@ class GraphPacker:
                     far_words[start + at] = extra_id(word)
         for known, extra in (hidden or {}).items():
             far_words[far_words == known] = extra
-        entities, edge_index = np.unique(np.concatenate([heads, tails]), return_inverse=True)
-        relations, edge_type = np.unique(relations, return_inverse=True)
+        entities, edge_index = _distinct(np.concatenate([heads, tails]), self._vectors.entities)
+        relations, edge_type = _distinct(relations, self._vectors.relations)
         marks = [graph.marks + (0,) * (MAX_MARKS - len(graph.marks)) for graph in graphs]
         return Subgraphs(
-            x=self._vectors.entities.take(entities),
-            relations=self._vectors.relations.take(relations),
-            edge_index=torch.from_numpy(edge_index).view(2, -1),
-            edge_type=torch.from_numpy(edge_type),
+            x=entities,
+            relations=relations,
+            edge_index=edge_index.view(2, -1),
+            edge_type=edge_type,
             edge_graph=torch.from_numpy(np.arange(len(packed)).repeat(sizes)),
             far_word=torch.from_numpy(far_words),
             ptr=torch.from_numpy(ptr),
@@ -119,6 +120,19 @@ class GraphPacker:
             )
         unknown = tuple((at, word) for at, word in enumerate(far_words) if word not in self._ids)
         return Packed(entity, triples, np.array(columns), frozenset(far_words), unknown)
+
+
+def _distinct(rows: np.ndarray, vectors: NamedVectors) -> tuple[Tensor, Tensor]:
+    """The distinct rows' vectors, and each row's place among them.
+
+    They come in order of first use. The numbers of added rows depend on earlier batches, so their
+    order would round sums differently in a resumed run.
+    """
+    distinct, first, places = np.unique(rows, return_index=True, return_inverse=True)
+    order = first.argsort()
+    return vectors.take(distinct)[torch.from_numpy(order)], torch.from_numpy(
+        order.argsort()[places]
+    )
 
 
 def _one_subject_per_relation(entity: str, triples: Subgraph) -> Subgraph:

@@ -154,10 +154,10 @@ def test_a_snapshot_trains_and_scores_as_live_queries_do(tiny, tmp_path, capsys)
         options = "--valid", files.valid, "--kb", kb, "--preset", preset, *SMALL_OPTIONS
         call_kcmc(capsys, "snapshot", files.train, *options, "--out", snapshot)
         train_tiny(tiny, tmp_path / f"live-{preset}", preset=preset, max_steps=6)
-        live.append(evaluate(tmp_path / f"live-{preset}", files.valid))
+        live.append(json.dumps(evaluate(tmp_path / f"live-{preset}", files.valid)))
         jobs += [snapshot, tmp_path / preset]
     printed = subprocess.check_output([sys.executable, "-c", FROM_A_SNAPSHOT, *jobs], cwd=tmp_path)
-    assert list(map(json.loads, printed.splitlines())) == live
+    assert printed.decode().splitlines() == live
     for preset in ("task", "small"):
         assert_same_state(tmp_path / preset, tmp_path / f"live-{preset}")
     with pytest.raises(InputError, match="made with max_triples = 20"):
