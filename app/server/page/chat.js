@@ -60,8 +60,7 @@ function replyElement(reply) {
     token.space,
     token.source === "vocabulary" ? token.text : copiedWord(reply, at),
   ]);
-  const calls = reply.api_calls.map((call) => element("p", "call", call));
-  return element("div", "reply", ...calls, element("p", "bubble bot", ...words));
+  return element("div", "reply", element("p", "bubble bot", ...words));
 }
 
 function copiedWord(reply, at) {

@@ -67,6 +67,7 @@ def test_selecting_a_copied_word_shows_its_triple(page, url, bot, database):
 
     offer.get_by_role("button", name=phone.head).click()
     expect(page.locator(".source")).to_contain_text(phone.tail)
+    expect(page.get_by_role("log")).not_to_contain_text("api_call")
     assert all(address.startswith(url) for address in requested)
 
 
