@@ -70,7 +70,16 @@ class _Multiplier:
     def _packed(self) -> Tensor:
         return torch.ops.mkldnn._reorder_linear_weight(self._matrix, 16)
 
+    @cached_property
+    def _transposed(self) -> Tensor:
+        return self._matrix.T.contiguous()
+
     def __call__(self, rows: Tensor) -> Tensor:
+        # One fp32 row is bound by memory, and BLAS streams a transposed copy twice as fast.
+        # The copy pays only where a weight lasts for many replies.
+        alone = rows.shape[0] == 1 and rows.dtype == torch.float32
+        if self._packs and alone and torch.is_inference_mode_enabled():
+            return rows @ self._transposed
         if self._packs and rows.shape[0] < _TALL:
             return _onednn_linear(rows, self._packed)
         return _matmul(rows, self._matrix.T)
