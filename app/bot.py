@@ -1,11 +1,14 @@
 """Talking to a trained model, with its facts read from Neo4j at every turn."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from threading import Lock
 from typing import Self
 
+from kcmc.app.checks import better_opening, completed_call
 from kcmc.app.reply import Reply
 from kcmc.errors import InputError
 from kcmc.graph.connection import connect
@@ -22,6 +25,8 @@ from kcmc.training.run import Run, product_dtype
 MAX_MESSAGE_CHARACTERS = 4000
 # How many turns in a row a bot may take before it has to wait for the user.
 _MAX_TURNS_IN_A_ROW = 5
+# One to make a call, and one to refuse.
+_MAX_RETAKES = 2
 
 
 class Bot:
@@ -87,24 +92,22 @@ class Bot:
     ) -> list[Reply]:
         """The reply to each history, from the KB as it is now. API calls are carried out."""
         search = search or self.search
-        call = self.responder.collator.ids.get(API_CALL)
-        no_call = search if call is None else replace(search, never_say=(call, *search.never_say))
         with self._lock:
             self.knowledge.refresh()
             self.responder.catch_up()
             exchanges = [_Exchange(self.knowledge, history) for history in histories]
             while waiting := [exchange for exchange in exchanges if not exchange.is_over]:
-                calling = [exchange for exchange in waiting if exchange.may_call]
-                others = [exchange for exchange in waiting if not exchange.may_call]
-                self._take_turns(calling, search)
-                self._take_turns(others, no_call)
+                alike = defaultdict[Search, list[_Exchange]](list)
+                for exchange in waiting:
+                    alike[exchange.narrowed(search, self.responder.collator.ids)].append(exchange)
+                for narrowed, own in alike.items():
+                    self._take_turns(own, narrowed)
             return [exchange.reply() for exchange in exchanges]
 
     def _take_turns(self, exchanges: list["_Exchange"], search: Search) -> None:
-        if exchanges:
-            collated = self.responder.collator.for_generating([each.part() for each in exchanges])
-            for exchange, response in zip(exchanges, self.responder(collated, search), strict=True):
-                exchange.take(response)
+        collated = self.responder.collator.for_generating([each.part() for each in exchanges])
+        for exchange, response in zip(exchanges, self.responder(collated, search), strict=True):
+            exchange.take(response)
 
 
 class Conversation:
@@ -137,25 +140,39 @@ class _Exchange:
         self.is_over = False
         for turn in history or [Turn("user", SILENCE)]:
             self._add(turn)
+        self._opening: list[str] = []
+        is_new_request = knowledge.settings.track_state and self._grounding.state.changed
+        self._retakes = _MAX_RETAKES if is_new_request else 0
 
     @property
     def may_call(self) -> bool:
         called = any(turn.is_api_call for turn in self._turns)
         return not called and self._taken < _MAX_TURNS_IN_A_ROW - 1
 
+    def narrowed(self, search: Search, ids: Mapping[str, int]) -> Search:
+        """How the next turn is decoded."""
+        barred = (ids[API_CALL],) if API_CALL in ids and not self.may_call else ()
+        opening = tuple(ids[word] for word in takewhile(ids.__contains__, self._opening))
+        return replace(search, never_say=barred + search.never_say, opening=opening)
+
     def part(self) -> Part:
         return Part(tuple(self._grounding.lines), (len(self._grounding.lines),))
 
     def take(self, response: Response) -> None:
-        turn = Turn("system", response.text)
+        turn, self._opening = Turn("system", response.text), []
+        if turn.is_api_call and self._knowledge.settings.track_state:
+            turn = Turn("system", completed_call(turn.text, self._grounding))
+        elif self._retakes and not self._goes_on(turn):
+            self._opening = better_opening(turn.text, self._grounding, self.may_call)
+            if self._opening:
+                self._retakes -= 1
+                return
+        goes_on = turn.is_api_call or self._goes_on(turn)
         self._taken += 1
         self._turns.append(turn)
         self._add(turn)
         if not turn.is_api_call:
             self._responses.append(response)
-            goes_on = (
-                wording(self._grounding.lines[-1].said) in self._knowledge.domain.task.continues
-            )
             self.is_over = not goes_on or self._taken == _MAX_TURNS_IN_A_ROW
         if not self.is_over:
             self._turns.append(Turn("user", SILENCE))
@@ -164,6 +181,10 @@ class _Exchange:
     def reply(self) -> Reply:
         state = self._grounding.state
         return Reply(tuple(self._turns), tuple(self._responses), state.constraints, state.matches())
+
+    def _goes_on(self, turn: Turn) -> bool:
+        said = self._grounding.tagger.tag(turn.text, self._grounding.state.is_on_offer)
+        return wording(said) in self._knowledge.domain.task.continues
 
     def _add(self, turn: Turn) -> None:
         """Results are never kept, so that an edit to the KB also reaches earlier calls."""

@@ -22,6 +22,8 @@ class Search:
     """Above 0, no n-gram of this length is said twice."""
     seed: int | None = None
     never_say: tuple[int, ...] = ()
+    opening: tuple[int, ...] = ()
+    """Every response begins with these words."""
 
     def choose(
         self, log_p: Tensor, scores: Tensor, said: Tensor, random: torch.Generator
@@ -34,6 +36,8 @@ class Search:
             log_p[:, END] = -torch.inf
         if 0 < self.no_repeat <= said.shape[1]:
             self._block_repeats(log_p, said)
+        if said.shape[1] < len(self.opening):
+            log_p.fill_(-torch.inf)[:, self.opening[said.shape[1]]] = 0.0
         if said.shape[1]:
             # A finished hypothesis repeats END at no cost.
             finished = said[:, -1] == END

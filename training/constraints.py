@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from kcmc.graph.tokens import is_stop_word
 from kcmc.training.examples import Token
@@ -20,6 +21,11 @@ _REACH_OF_ANY = 3
 def wording(tokens: Sequence[Token]) -> str:
     """A turn's words, with each name and value replaced by its kind."""
     return " ".join(token.word if token.kind == "word" else f"<{token.kind}>" for token in tokens)
+
+
+def opening(tokens: Sequence[Token]) -> str:
+    """A turn's words up to its first name or value."""
+    return " ".join(token.word for token in takewhile(lambda token: token.kind == "word", tokens))
 
 
 def asked_by(tokens: Sequence[Token], task: Task) -> str | None:

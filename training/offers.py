@@ -1,10 +1,12 @@
-"""What the system's offers show: the order of results, and which names are everyday words."""
+"""What the system's offers show: the order of results, everyday names, and how it refuses."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kcmc.graph.triple import Triple
 from kcmc.loaders.dialogue import Dialogue
+from kcmc.training.constraints import opening
 from kcmc.training.grounding import Grounding
 from kcmc.training.settings import Settings
 from kcmc.training.state import number_of
@@ -13,11 +15,16 @@ from kcmc.training.tagging import Domain
 Numbers = dict[str, dict[str, float]]  # predicate -> subject -> number
 
 
-def learn_from_offers(
-    dialogues: Sequence[Dialogue], domain: Domain, settings: Settings
-) -> tuple[tuple[str, bool] | None, list[str]]:
-    """The order that most first offers follow, if any; and the names that the system mostly says
-    when their subject has not come up, as "ask" in "you can ask for"."""
+class Habits(NamedTuple):
+    order: tuple[str, bool] | None
+    """What most first offers follow."""
+    everyday_names: list[str]
+    """Those mostly said when their subject has not come up, as "ask" in "you can ask for"."""
+    refusals: list[str]
+
+
+def learn_from_offers(dialogues: Sequence[Dialogue], domain: Domain, settings: Settings) -> Habits:
+    openings, refused = Counter[str](), Counter[str]()
     uses, unprompted = Counter[str](), Counter[str]()
     choices, followed = Counter[str](), Counter[tuple[str, bool]]()
     in_kb = _numbers(list(domain.kb.weights))
@@ -29,12 +36,16 @@ def learn_from_offers(
             for predicate, numbers in _numbers(turn.results or ()).items():
                 stated[predicate] |= numbers
             if turn.speaker == "system":
-                names = [t for t in grounding.tagger.tag(turn.text, bool) if t.kind == "name"]
+                tokens = grounding.tagger.tag(turn.text, bool)
+                names = [token for token in tokens if token.kind == "name"]
                 for name in names:
                     if name.entity and name.text.isalnum():
                         uses[name.word] += 1
                         unprompted[name.word] += not state.is_on_offer(name.entity)
-                found = state.matches() if names else None
+                found = state.matches()
+                if not (names or turn.is_api_call):
+                    openings[opening(tokens)] += 1
+                    refused[opening(tokens)] += found is not None and not found.total
                 fresh = (
                     [name for name in found.subjects if name not in state.offered] if found else []
                 )
@@ -52,7 +63,11 @@ def learn_from_offers(
         order for order, count in followed.items() if count >= max(5, 0.8 * choices[order[0]])
     ]
     everyday = [word for word, count in unprompted.items() if count >= max(5, 0.75 * uses[word])]
-    return max(sorted(orders), key=followed.__getitem__, default=None), everyday
+    refusals = [
+        words for words, count in refused.most_common() if count >= max(5, 0.7 * openings[words])
+    ]
+    order = max(sorted(orders), key=followed.__getitem__, default=None)
+    return Habits(order, everyday, list(filter(None, refusals)))
 
 
 def _numbers(triples: Sequence[Triple]) -> Numbers:

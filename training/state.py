@@ -27,7 +27,8 @@ class DialogueState:
         self._tagger, self._task = tagger, tagger.domain.task
         self._order = Order(*self._task.order) if self._task.order else None
         self._wanted: dict[str, str | None] = {}
-        self._changed: set[str] = set()
+        self.changed: set[str] = set()
+        """The predicates that the user's last turn set, changed or dropped."""
         self._called: dict[str, str] | None = None
         self._results: list[str] | None = None
         self._results_are_new = False
@@ -45,7 +46,7 @@ class DialogueState:
     def hear_user(self, tokens: Sequence[Token]) -> None:
         before = self.constraints
         stated = stated_by_user(tokens, self._asked, self._tagger)
-        self._changed = {p for p, value in stated.items() if self._wanted.get(p, "") != value}
+        self.changed = {p for p, value in stated.items() if self._wanted.get(p, "") != value}
         self._wanted |= stated
         if self.constraints != before:
             self._results = None
@@ -82,6 +83,10 @@ class DialogueState:
         subgraph = self._tagger.domain.kb.subgraphs([name])[name]
         return any(triple.head in subjects for triple in subgraph)
 
+    def subjects_in(self, tokens: Sequence[Token]) -> list[str]:
+        names = (token.entity for token in tokens if token.kind != "value")
+        return [name for name in names if name and self._tagger.is_subject(name)]
+
     def summary(self, max_subjects: int) -> tuple[tuple[Token, ...], int]:
         """The tokens that follow a user's turn, and how many subjects the limit left out.
 
@@ -107,7 +112,7 @@ class DialogueState:
         word = vocabulary.ANY if predicate in self._wanted else vocabulary.UNSET
         value = self._wanted.get(predicate)
         token = self._tagger.token_of(value)._replace(kind="value") if value else Token(word, word)
-        changed = Mark.CHANGED if predicate in self._changed else Mark.NONE
+        changed = Mark.CHANGED if predicate in self.changed else Mark.NONE
         return token._replace(marks=(Mark.SLOT + min(number, MARK_RUN - 1), changed))
 
     def _outcome(self, found: Matches, any_fresh: bool) -> Token:
@@ -131,9 +136,5 @@ class DialogueState:
         return min((sign * number for number in numbers if number is not None), default=math.inf)
 
     def _note_subjects(self, tokens: Sequence[Token]) -> None:
-        for token in tokens:
-            if token.entity and token.kind != "value" and self._tagger.is_subject(token.entity):
-                self.offered = [
-                    *(name for name in self.offered if name != token.entity),
-                    token.entity,
-                ]
+        for subject in self.subjects_in(tokens):
+            self.offered = [*(name for name in self.offered if name != subject), subject]

@@ -27,6 +27,8 @@ class Task(BaseModel):
     """The predicate of each argument of an API call."""
     fillers: list[str] = []
     """Words in an API call that constrain nothing."""
+    refusals: list[str] = []
+    """How the system begins to say that nothing matches, the commonest first."""
     continues: list[str] = []
     """System turns after which the system goes on without waiting for the user."""
 

@@ -34,7 +34,7 @@ def learn_task(dialogues: Sequence[Dialogue], kb: KnowledgeBase, settings: Setti
     learner.learn_phrasing()
     learner.learn_ordinary_words(settings.min_count)
     task = learner.task
-    order, everyday_names = learn_from_offers(dialogues, Domain(kb, task), settings)
+    order, everyday_names, task.refusals = learn_from_offers(dialogues, Domain(kb, task), settings)
     task.ordinary = sorted({*task.ordinary, *everyday_names})
     if settings.order_by:
         predicate = settings.order_by.removeprefix("-")

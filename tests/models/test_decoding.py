@@ -95,6 +95,12 @@ def test_sampling_follows_its_seed_and_narrows_to_greedy(model):
     assert words_of(generate(model, temperature=1.0, top_p=0.01)) == words_of(generate(model))
 
 
+@pytest.mark.parametrize("beams", [1, 3])
+def test_responses_begin_with_a_given_opening(model, beams):
+    responses = words_of(generate(model, opening=(5, 3), beams=beams, min_tokens=3, max_tokens=4))
+    assert all(words[:2] == [5, 3] and len(words) > 2 for words in responses)
+
+
 @pytest.mark.parametrize("size", [1, 2])
 def test_blocked_n_grams_are_not_repeated(model, size):
     def repeats(**options):
