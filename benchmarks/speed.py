@@ -115,7 +115,7 @@ class Bench:
     def models(self) -> Figures:
         bench = "bench", self._text, "--kb", self._kb
         paper = kcmc(*bench)
-        command = [sys.executable, self._yardstick, self._text, self._triples]
+        command: list[str | Path] = [sys.executable, self._yardstick, self._text, self._triples]
         fp32 = "--set=precision=fp32", "--no-decode"
         return {
             "paper": paper,
