@@ -101,4 +101,4 @@ def _show(summary: "Summary", out: Path, dry_run: bool, as_json: bool) -> None:
         print_json(summary.model_dump(mode="json"))
     elif summary.results and not dry_run:
         print((out / "results.md").read_text(encoding="utf-8"))
-        note(f"The figures and plots are in {out}; {len(summary.missing)} trials are missing.")
+        note(f"It is all in {out}. Of the trials asked for, {len(summary.missing)} are missing.")
