@@ -68,7 +68,8 @@ class _Multiplier:
 
     @cached_property
     def _packed(self) -> Tensor:
-        return torch.ops.mkldnn._reorder_linear_weight(self._matrix, 16)
+        # Left to oneDNN, transposing takes four times as long.
+        return torch.ops.mkldnn._reorder_linear_weight(self._matrix.contiguous(), 16)
 
     @cached_property
     def _transposed(self) -> Tensor:
