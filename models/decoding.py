@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from kcmc.models.batch import END, START, DialogueBatch, Subgraphs
-from kcmc.models.mixture import offers
+from kcmc.models.mixture import Distribution, offers
 from kcmc.models.network import Network
 from kcmc.models.products import Products
 from kcmc.models.reader import Attention
@@ -120,13 +120,12 @@ class Generator:
                 reading = Readings(batch, rows, device).first(len(rows))
             gates = model.decoder.word_gates(model.fusion(word, word_graphs.of(word)), products)
             state, features, attention = model.step(state, gates, memory, reading, products)
-            copies = offers([(reading, attention)])
-            shares = model.mixture.of_all(features, copies, word_graphs.words, products)
-            log_p = shares.total().index_fill_(1, never_said, 0.0).log_()
+            mixed = model.mixture(features, offers([(reading, attention)]), products)
+            log_p = mixed.over(word_graphs.words).index_fill_(1, never_said, 0.0).log_()
             parent, word, scores = search.choose(log_p, scores, said, random)
-            chosen = torch.stack([share[parent, word] for share in shares[:3]], 1)
+            chosen = _shares_of_chosen(mixed, parent, word, beams)
             moments.append(
-                _Moment(reading, attention, shares.gates, chosen, parent, word, going.tolist())
+                _Moment(reading, attention, mixed.gates, chosen, parent, word, going.tolist())
             )
             if beams > 1:
                 state, said = state.select(parent), said[parent]
@@ -158,6 +157,12 @@ class _WordGraphs(NamedTuple):
         if not len(self.extra):
             return known
         return known.where((words < size)[:, None], self.extra[(words - size).clamp(min=0)])
+
+
+def _shares_of_chosen(mixed: Distribution, parent: Tensor, word: Tensor, beams: int) -> Tensor:
+    """[hypotheses, 3]. Any hypothesis of a response may be the parent of any of its new words."""
+    shares = mixed.shares(word.view(-1, 1, beams).expand(-1, beams, -1).flatten(0, 1))
+    return shares[parent, torch.arange(len(word), device=word.device) % beams]
 
 
 def _trace_back(moments: list[_Moment], rows: int, beams: int) -> list[list[Choice]]:

@@ -22,14 +22,10 @@ class Offers(NamedTuple):
     weight: Tensor
 
     def total(self, wanted: Tensor, rows: int) -> Tensor:
-        """The attention on the offers where `wanted` holds: [rows, 1]."""
-        return group_sum(self.weight * wanted, self.row, rows)[:, None]
-
-    def spread(self, rows: int, words: int) -> Tensor:
-        """The attention on each word: [rows, words]."""
-        places = self.row * words + self.word.clamp(min=0)
-        weights = self.weight * (self.word != NO_WORD)
-        return group_sum(weights, places, rows * words).view(rows, words)
+        """The attention on the offers where `wanted` [offers, n] holds: [rows, n]."""
+        weights = self.weight[:, None] * wanted
+        # On the CPU, `index_add_` takes a matrix one row at a time.
+        return torch.stack([group_sum(column, self.row, rows) for column in weights.unbind(1)], 1)
 
 
 def offers(steps: list[tuple[Reading, Attention]]) -> tuple[Offers, Offers]:
@@ -45,16 +41,32 @@ def offers(steps: list[tuple[Reading, Attention]]) -> tuple[Offers, Offers]:
     )
 
 
-class Shares(NamedTuple):
-    """The three terms of P(y), and the gates (γ1, γ2) that weighted them."""
+class Distribution(NamedTuple):
+    """P(y) of each row, as three terms that are summed only where they are needed."""
 
-    vocabulary: Tensor
-    context: Tensor
-    graph: Tensor
-    gates: Tensor
+    generated: Tensor  # [rows, vocabulary]
+    copies: tuple[Offers, Offers]  # from the context and from the graph
+    factors: Tensor  # [rows, 3], of those three
+    gates: Tensor  # [rows, 2], γ1 and γ2
 
-    def total(self) -> Tensor:
-        return self.vocabulary + self.context + self.graph
+    def shares(self, words: Tensor) -> Tensor:
+        """The three terms for a few words of each row: [rows, n] -> [rows, n, 3]."""
+        rows, vocabulary = self.generated.shape
+        known = words < vocabulary
+        terms = [self.generated.gather(1, words.where(known, UNK)) * known]
+        for part in self.copies:
+            terms.append(part.total(part.word[:, None] == words.index_select(0, part.row), rows))
+        return torch.stack(terms, 2) * self.factors[:, None]
+
+    def over(self, words: int) -> Tensor:
+        """P(y) of the vocabulary and the extra words: [rows, words]."""
+        factor, *copy_factors = self.factors.unbind(1)
+        padding = 0, words - self.generated.shape[1]
+        total = nn.functional.pad(self.generated, padding).mul_(factor[:, None])
+        for part, factor in zip(self.copies, copy_factors, strict=True):
+            weights = part.weight * (part.word != NO_WORD) * factor.index_select(0, part.row)
+            total.view(-1).index_add_(0, part.row * words + part.word.clamp(min=0), weights)
+        return total
 
 
 class Mixture(nn.Module):
@@ -67,46 +79,25 @@ class Mixture(nn.Module):
             self.gates = nn.Linear(sizes.hidden + sizes.read, self._sources)  # W_2 and W_3
         self.dropout = Dropout(sizes.dropout)
 
-    def of_words(
-        self, features: Tensor, copies: tuple[Offers, Offers], words: Tensor, products: Products
-    ) -> Shares:
-        """The shares [rows, 1] of one word a row."""
-        features, rows = self.dropout(features), len(words)
-        known = words < self.w_1.out_features
-        generated = self._generate(features, products).gather(1, words.where(known, UNK)[:, None])
-        context, graph = (part.total(part.word == words[part.row], rows) for part in copies)
-        return self._mix(features, generated * known[:, None], context, graph, copies[1])
-
-    def of_all(
-        self, features: Tensor, copies: tuple[Offers, Offers], words: int, products: Products
-    ) -> Shares:
-        """The shares [rows, words] of the vocabulary and the extra words."""
-        generated = self._generate(features, products)
-        generated = nn.functional.pad(generated, (0, words - generated.shape[1]))
-        context, graph = (part.spread(len(features), words) for part in copies)
-        return self._mix(features, generated, context, graph, copies[1])
-
-    def _generate(self, features: Tensor, products: Products) -> Tensor:
-        """Equation 15."""
-        return products(self.w_1, features).softmax(1)
-
-    def _mix(
-        self, features: Tensor, generated: Tensor, context: Tensor, graph: Tensor, triples: Offers
-    ) -> Shares:
+    def forward(
+        self, features: Tensor, copies: tuple[Offers, Offers], products: Products
+    ) -> Distribution:
+        features, triples = self.dropout(features), copies[1]
+        generated = products(self.w_1, features).softmax(1)  # Equation 15
         gates = self._gates(features)
         from_graph, generate = gates.split(1, 1)
         # Not-A-Fact is never a word: the attention that it takes falls to the context, or to the
         # vocabulary in a network that cannot copy from there.
-        on_facts = triples.total(triples.word != NO_WORD, len(features)).clamp(max=1)
+        on_facts = triples.total((triples.word != NO_WORD)[:, None], len(features)).clamp(max=1)
         rest = (1 - generate) * (1 - from_graph * on_facts)
         to_context = self._design.copies_context
         # Equations 19 and 21.
-        return Shares(
-            vocabulary=(generate if to_context else generate + rest) * generated,
-            context=rest * to_context * context,
-            graph=(1 - generate) * from_graph * graph,
-            gates=gates,
-        )
+        factors = [
+            generate if to_context else generate + rest,
+            rest * to_context,
+            (1 - generate) * from_graph,
+        ]
+        return Distribution(generated, copies, torch.cat(factors, 1), gates)
 
     def _gates(self, features: Tensor) -> Tensor:
         """Equations 18 and 20. A gate with only one way to go is fixed."""

@@ -116,8 +116,8 @@ class Network(nn.Module):
             gold = self._in_vocabulary(gold)
             context = context._replace(word=self._in_vocabulary(context.word))
             graph = graph._replace(word=self._in_vocabulary(graph.word))
-        shares = self.mixture.of_words(torch.cat(features), (context, graph), gold, products)
-        return -(shares.total()[:, 0] + SMALLEST_PROBABILITY).log()[packing.place.to(device)]
+        shares = self.mixture(torch.cat(features), (context, graph), products).shares(gold[:, None])
+        return -(shares.sum((1, 2)) + SMALLEST_PROBABILITY).log()[packing.place.to(device)]
 
     def _in_vocabulary(self, words: Tensor) -> Tensor:
         return words.masked_fill(words >= self.sizes.vocabulary, UNK)
