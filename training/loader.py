@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Lock
 from typing import NamedTuple, TypeVar
 
+import torch
+
 from kcmc.training.collate import Collated, Collator
 from kcmc.training.examples import Example, Part, targets_of
 
@@ -68,9 +70,19 @@ def plan_batches(shares: Sequence[Share], batch_size: int, seed: str | None = No
     return plan
 
 
+def _keep_to_one_core(thread: ThreadPoolExecutor) -> None:
+    """Once OpenMP has more threads than cores, they sleep between the model's operations."""
+    # A thread takes the process's count at its first call, and setting one sets that count too.
+    cores = torch.get_num_threads()
+    thread.submit(torch.get_num_threads)
+    thread.submit(torch.set_num_threads, 1).result()
+    torch.set_num_threads(cores)
+
+
 def prefetched(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map(work, items)`, with a thread working ahead."""
     with ThreadPoolExecutor(1, "kcmc-loader") as thread:
+        _keep_to_one_core(thread)
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(thread.submit(work, item))

@@ -1,5 +1,6 @@
 """`kcmc serve`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Annotated
 
@@ -35,7 +36,12 @@ def serve(
         from kcmc.app.server.api import MAX_CONNECTIONS, create_app
         from kcmc.models.search import Search
 
-        with Bot.load(run, kb=kb, search=Search(beams=beams, no_repeat=no_repeat)) as bot:
+        # OpenMP's workers end with the thread that used them. Left idle beside those of the
+        # thread that answers, they would halve its speed.
+        with ThreadPoolExecutor(1) as thread:
+            search = Search(beams=beams, no_repeat=no_repeat)
+            loading = thread.submit(Bot.load, run, kb=kb, search=search)
+        with loading.result() as bot:
             app = create_app(bot, run.resolve().name, access)
             config = uvicorn.Config(app, log_level="warning", limit_concurrency=MAX_CONNECTIONS)
             url = access.url(listener)
