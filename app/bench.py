@@ -54,8 +54,13 @@ def measure(
         loader = DialogueLoader(examples, Collator(corpus.knowledge, vocabulary, vectors, settings))
         learner = Learner(settings, len(vocabulary), make_accelerator())
         figures = _time_training(learner, loader, steps)
+        # `eval` and `chat` hold neither gradients nor an optimiser.
+        model, dtype = learner.model, learner.dtype
+        model.zero_grad()
+        del learner
         if decode:
-            figures |= _time_decoding(learner, loader, corpus)
+            evaluator = Evaluator(model, dtype, loader, corpus.preprocessing)
+            figures |= _time_decoding(evaluator, loader, corpus)
         targets = (line for example in examples for line in example if line.is_target)
         tokens = sum(min(len(line.said), settings.max_tokens) + 1 for line in targets)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -63,8 +68,8 @@ def measure(
         "peak_rss_mb": peak / 1024 ** (2 if sys.platform == "darwin" else 1),
         "vocabulary": len(vocabulary),
         "target_tokens_per_epoch": tokens,
-        "device": learner.accelerator.device.type,
-        "precision": str(learner.dtype).removeprefix("torch."),
+        "device": model.device.type,
+        "precision": str(dtype).removeprefix("torch."),
     }
 
 
@@ -84,8 +89,9 @@ def _time_training(learner: Learner, loader: DialogueLoader, steps: int) -> dict
     }
 
 
-def _time_decoding(learner: Learner, loader: DialogueLoader, corpus: Corpus) -> dict[str, float]:
-    evaluator = Evaluator(learner.model, learner.dtype, loader, corpus.preprocessing)
+def _time_decoding(
+    evaluator: Evaluator, loader: DialogueLoader, corpus: Corpus
+) -> dict[str, float]:
     settings = loader.collator.settings
 
     def replies_per_second(plan: Plan) -> float:

@@ -12,7 +12,7 @@ from kcmc.training.corpus import Corpus
 from kcmc.training.evaluator import Evaluator
 from kcmc.training.files import replacing
 from kcmc.training.loader import DialogueLoader
-from kcmc.training.memory import keep_freed_memory
+from kcmc.training.memory import tune_memory
 from kcmc.training.run import Run, product_dtype
 from kcmc.training.snapshot import is_snapshot
 from kcmc.training.sources import open_live, open_snapshot
@@ -51,7 +51,7 @@ def evaluate(
 
 
 def evaluator_for(run: Run, corpus: Corpus, split: str) -> Evaluator:
-    keep_freed_memory()
+    tune_memory()
     model, settings, preprocessing = run.model(), run.settings, run.preprocessing
     collator = Collator(corpus.knowledge, preprocessing.vocabulary, run.vectors(), settings)
     loader = DialogueLoader(corpus.splits[split], collator)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from kcmc.models.batch import DialogueBatch
 from kcmc.models.products import Products
-from kcmc.training.memory import keep_freed_memory
+from kcmc.training.memory import tune_memory
 from kcmc.training.run import build_model, product_dtype
 from kcmc.training.settings import Settings
 
@@ -21,7 +21,7 @@ def make_accelerator() -> Accelerator:
 class Learner:
     def __init__(self, settings: Settings, vocabulary: int, accelerator: Accelerator) -> None:
         self.accelerator, self._settings = accelerator, settings
-        keep_freed_memory()
+        tune_memory()
         torch.manual_seed(settings.seed)
         self.model = build_model(settings, vocabulary)
         self._parallel = accelerator.prepare_model(self.model)

@@ -109,3 +109,14 @@ def test_blocked_n_grams_are_not_repeated(model, size):
         return any(len(set(each)) < len(each) for each in grams)
 
     assert repeats() and not repeats(no_repeat=size)
+
+
+def test_a_word_found_by_beam_search_has_the_source_that_it_has_on_its_own():
+    model, sources = make_model(1), set()
+    for parameter in model.mixture.gates.parameters():
+        parameter.detach().zero_()
+    for row, response in enumerate(generate(model, beams=4, min_tokens=6, max_tokens=6)):
+        forced = generate(model, opening=tuple(choice.word for choice in response), max_tokens=6)
+        assert [choice.source for choice in response] == [choice.source for choice in forced[row]]
+        sources |= {choice.source for choice in response}
+    assert len(sources) > 1
