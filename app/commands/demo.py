@@ -36,7 +36,7 @@ def demo(
     note(f"Generated a made-up KB and dialogues in {files.kb.parent}.")
     triples = ingest(files.kb, DEMO_KB, replace=True).triples
     note(f"Ingested {triples} triples as the KB {DEMO_KB!r}. Training...")
-    short: dict[str, Any] = {"epochs": 1, "min_steps": 400, "learning_rate": 0.006, "dropout": 0.1}
+    short: dict[str, Any] = {"epochs": 1, "min_steps": 700, "learning_rate": 0.006, "dropout": 0.1}
     train(
         files.train, valid=files.valid, kb=DEMO_KB, out=run, overwrite=True, preset="task", **short
     )
