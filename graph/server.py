@@ -106,6 +106,10 @@ class PrivateServer:
 
     def _launch(self) -> Endpoints:
         last = self._last_endpoints()
+        # A killed server holds its ports and files for a moment after it has stopped running.
+        deadline = time.monotonic() + STOP_SECONDS
+        while _is_exiting_java(last.pid) and time.monotonic() < deadline:
+            time.sleep(0.05)
         bolt_port, http_port = _free_ports(last.bolt_port, last.http_port)
         server_files.write_settings(self.folder, bolt_port, http_port)
         if not self.password_file.exists():
@@ -145,6 +149,16 @@ def _is_alive(process: psutil.Process) -> bool:
         return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     except psutil.NoSuchProcess:
         return False
+
+
+def _is_exiting_java(pid: int) -> bool:
+    """Exiting takes away a process's command line first, and leaves its name."""
+    try:
+        process = psutil.Process(pid)
+        found = process.as_dict(["name", "cmdline"])
+    except psutil.Error:
+        return False
+    return found["name"] == "java" and not found["cmdline"] and _is_alive(process)
 
 
 def _is_listening(port: int) -> bool:

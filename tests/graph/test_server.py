@@ -93,6 +93,15 @@ def test_a_server_killed_during_a_load_keeps_the_old_kb(server, monkeypatch):
         assert (read_triples(db, "kb"), node_count(db, "kb")) == (new, 3)
 
 
+def test_a_start_straight_after_a_kill_keeps_the_ports(server):
+    before = server.start()
+    psutil.Process(before.pid).kill()
+    while server.status():
+        pass
+    after = server.start()
+    assert (after.bolt, after.browser) == (before.bolt, before.browser)
+
+
 def test_status_and_stop(server):
     endpoints = server.start()
     status = kcmc(server, "db", "status").communicate()[0]
