@@ -1,5 +1,6 @@
 """KCMC's reader: hierarchical attention and dynamic graph attention."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -54,11 +55,8 @@ class HierarchicalReader(Reader[Memory]):
     ) -> tuple[Tensor, Attention]:
         """Reads [c; c^g; c^k]."""
         queries = products(self.queries, state).split_with_sizes(self.query_widths, 1)
-        slot, row = reading.slot_tokens.owner, reading.packed_row
-
-        # Equation 7.
-        word_scores = memory.word_keys.score(state, reading.row_tokens)
-        word_weights = group_softmax(word_scores, slot, reading.slots)
+        row = reading.packed_row
+        word_weights, *graph_weights = self._inner_weights(state, queries, memory, reading)
         turns = self._encode_turns(word_weights, memory, reading, products)
         # Equation 9.
         turn_scores = torch.linalg.vecdot(turns, queries[0].index_select(0, row))
@@ -70,27 +68,38 @@ class HierarchicalReader(Reader[Memory]):
         if not self._reads_graphs:
             return context, Attention.none(reading, state)._replace(turns=turn_weights, words=words)
 
-        # Equation 11, scored once per distinct graph of a row.
-        _, graph_query, triple_query = queries
-        graphs = reading.row_graphs
-        keys = memory.graph_keys.index_select(0, graphs.item)
-        graph_scores = keys.add_(graph_query.index_select(0, graphs.owner)).tanh_() @ self.v_b
-        graph_scores = graph_scores.index_select(0, reading.token_graph)
-        token_graphs = turn_of_token * group_softmax(graph_scores, slot, reading.slots)
         # Equation 10.
-        graph_count = graphs.item.shape[0]
-        graph_weights = group_sum(token_graphs, reading.token_graph, graph_count)
-        graph_context = memory.graphs.pool(graph_weights, graphs)
-
-        # Equation 13.
-        triple_scores = memory.triples.score(triple_query, reading.row_triples)
-        within_graph = group_softmax(triple_scores, reading.triple_graph, graph_count)
+        within_turn, within_graph = graph_weights
+        token_graphs, graphs = turn_of_token * within_turn, reading.row_graphs
+        per_graph = group_sum(token_graphs, reading.token_graph, graphs.item.shape[0])
+        graph_context = memory.graphs.pool(per_graph, graphs)
         # Equation 12.
-        triple_weights = graph_weights.index_select(0, reading.triple_graph) * within_graph
+        triple_weights = per_graph.index_select(0, reading.triple_graph) * within_graph
         triple_context = memory.triples.pool(triple_weights, reading.row_triples)
 
         weights = Attention(turn_weights, words, token_graphs, triple_weights)
         return torch.cat([context, graph_context, triple_context], 1), weights
+
+    def _inner_weights(
+        self, state: Tensor, queries: Sequence[Tensor], memory: Memory, reading: Reading
+    ) -> Sequence[Tensor]:
+        """The attention on words and on graphs within a turn, and on triples within a graph."""
+        # Equation 7.
+        words = memory.word_keys.score(state, reading.row_tokens)
+        if not self._reads_graphs:
+            return [group_softmax(words, reading.slot_tokens.owner, reading.slots)]
+        # Equation 11, scored once per distinct graph of a row.
+        _, graph_query, triple_query = queries
+        distinct = reading.row_graphs
+        keys = memory.graph_keys.index_select(0, distinct.item)
+        graphs = keys.add_(graph_query.index_select(0, distinct.owner)).tanh_() @ self.v_b
+        # Equation 13.
+        triples = memory.triples.score(triple_query, reading.row_triples)
+        # One softmax for all three: a call costs more than its elements do.
+        scores = [words, graphs.index_select(0, reading.token_graph), triples]
+        groups = 2 * reading.slots + distinct.item.shape[0]
+        weights = group_softmax(torch.cat(scores), reading.inner_group, groups)
+        return weights.split_with_sizes([part.shape[0] for part in scores])
 
     def _encode_turns(
         self, word_weights: Tensor, memory: Memory, reading: Reading, products: Products

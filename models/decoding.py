@@ -69,12 +69,10 @@ class Choice:
     def copied_from(self) -> int:
         """The batch's token or triple, by `source`, that gave this word the most weight."""
         reading, attention = self._moment.reading, self._moment.attention
-        pairs, words, weights = (
-            (reading.row_triples, reading.triple_word, attention.triples)
-            if self.source == "graph"
-            else (reading.row_tokens, reading.token_word, attention.words)
-        )
-        offered = (pairs.owner == self._row) & (words == self.word)
+        from_graph = self.source == "graph"
+        pairs = reading.row_triples if from_graph else reading.row_tokens
+        rows, words, weights = offers(reading, attention)[from_graph]
+        offered = (rows == self._row) & (words == self.word)
         return int(pairs.item[weights.where(offered, -1.0).argmax()])
 
 
@@ -120,7 +118,7 @@ class Generator:
                 reading = Readings(batch, rows, device).first(len(rows))
             gates = model.decoder.word_gates(model.fusion(word, word_graphs.of(word)), products)
             state, features, attention = model.step(state, gates, memory, reading, products)
-            mixed = model.mixture(features, offers([(reading, attention)]), products)
+            mixed = model.mixture(features, offers(reading, attention), products)
             log_p = mixed.over(word_graphs.words).index_fill_(1, never_said, 0.0).log_()
             parent, word, scores = search.choose(log_p, scores, said, random)
             chosen = _shares_of_chosen(mixed, parent, word, beams)
@@ -161,7 +159,10 @@ class _WordGraphs(NamedTuple):
 
 def _shares_of_chosen(mixed: Distribution, parent: Tensor, word: Tensor, beams: int) -> Tensor:
     """[hypotheses, 3]. Any hypothesis of a response may be the parent of any of its new words."""
-    shares = mixed.shares(word.view(-1, 1, beams).expand(-1, beams, -1).flatten(0, 1))
+    if beams == 1:
+        return mixed.shares(word)
+    by_rank = word.view(-1, beams).repeat_interleave(beams, 0).unbind(1)
+    shares = torch.stack([mixed.shares(words) for words in by_rank], 1)
     return shares[parent, torch.arange(len(word), device=word.device) % beams]
 
 

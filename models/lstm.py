@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from kcmc.models.operation import Operation
 from kcmc.models.products import Products, Weight
 from kcmc.models.ragged import Pairs
 
@@ -39,7 +40,7 @@ class Packing(NamedTuple):
         return Packing(self.order.to(device), self.place.to(device), self.sizes)
 
 
-class _Reorder(torch.autograd.Function):
+class _Reorder(Operation):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
         ctx.inverse = inverse
@@ -51,18 +52,18 @@ class _Reorder(torch.autograd.Function):
 
 
 def pack(rows: Tensor, packing: Packing) -> Tensor:
-    return _Reorder.apply(rows, packing.order, packing.place)
+    return _Reorder.run(rows, packing.order, packing.place)
 
 
 def unpack(rows: Tensor, packing: Packing) -> Tensor:
-    return _Reorder.apply(rows, packing.place, packing.order)
+    return _Reorder.run(rows, packing.place, packing.order)
 
 
 def _first(rows: Tensor, count: int) -> Tensor:
     return rows if rows.shape[0] == count else rows[:count]
 
 
-class _Recurrence(torch.autograd.Function):
+class _Recurrence(Operation):
     """Packed time steps as one autograd node. It overwrites `gates` with their activations."""
 
     @staticmethod
@@ -143,7 +144,7 @@ def _by_step(parts: tuple[Tensor, ...], sizes: list[int]) -> list[tuple[Tensor, 
 
 def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     """One step whose gates already hold the recurrent term. Returns (hidden, cell)."""
-    return _Recurrence.apply(gates, cell, None, None, [gates.shape[0]])
+    return _Recurrence.run(gates, cell, None, None, [gates.shape[0]])
 
 
 def gate_layer(inputs: int, hidden: int) -> nn.Linear:
@@ -165,4 +166,4 @@ class LstmLayer(nn.Module):
     def forward(self, gates: Tensor, sizes: list[int], products: Products) -> Tensor:
         """Packed gates [elements, 4 * hidden] -> states [elements, hidden], in `products.dtype`."""
         weight = products.weight(self.recurrent)
-        return _Recurrence.apply(gates, None, weight.stand_in, weight, sizes)[0]
+        return _Recurrence.run(gates, None, weight.stand_in, weight, sizes)[0]

@@ -1,11 +1,12 @@
 """The output distribution: generate a word, or copy one from the context or from a triple."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from kcmc.models.batch import NO_WORD, UNK
 from kcmc.models.dropout import Dropout
 from kcmc.models.products import Products
 from kcmc.models.ragged import group_sum
@@ -21,24 +22,25 @@ class Offers(NamedTuple):
     word: Tensor
     weight: Tensor
 
-    def total(self, wanted: Tensor, rows: int) -> Tensor:
-        """The attention on the offers where `wanted` [offers, n] holds: [rows, n]."""
-        weights = self.weight[:, None] * wanted
-        # On the CPU, `index_add_` takes a matrix one row at a time.
-        return torch.stack([group_sum(column, self.row, rows) for column in weights.unbind(1)], 1)
+    def on(self, words: Tensor) -> Tensor:
+        """The attention on the offers of each row's word: [rows] -> [rows]."""
+        wanted = self.word == words.index_select(0, self.row)
+        return group_sum(self.weight * wanted, self.row, words.shape[0])
 
 
-def offers(steps: list[tuple[Reading, Attention]]) -> tuple[Offers, Offers]:
-    """Equations 16 and 17, before the sum per word, with the rows of all steps in sequence."""
-    context, graph, seen = [], [], 0
-    for reading, attention in steps:
-        context.append((reading.row_tokens.owner + seen, reading.token_word, attention.words))
-        graph.append((reading.row_triples.owner + seen, reading.triple_word, attention.triples))
-        seen += reading.rows
+def offers(reading: Reading, attention: Attention) -> tuple[Offers, Offers]:
+    """Equations 16 and 17, before the sum per word. Not-A-Fact is never a word."""
     return (
-        Offers(*map(torch.cat, zip(*context, strict=True))),
-        Offers(*map(torch.cat, zip(*graph, strict=True))),
+        Offers(reading.row_tokens.owner, reading.token_word, attention.words),
+        Offers(reading.row_triples.owner, reading.triple_word, attention.triples * reading.is_fact),
     )
+
+
+def in_sequence(steps: Sequence[Offers], rows: Sequence[int]) -> Offers:
+    """The offers of several steps, with each step's rows after those of the step before."""
+    starts = accumulate(rows[:-1], initial=0)
+    moved = (step._replace(row=step.row + start) for step, start in zip(steps, starts, strict=True))
+    return Offers(*map(torch.cat, zip(*moved, strict=True)))
 
 
 class Distribution(NamedTuple):
@@ -46,26 +48,25 @@ class Distribution(NamedTuple):
 
     generated: Tensor  # [rows, vocabulary]
     copies: tuple[Offers, Offers]  # from the context and from the graph
-    factors: Tensor  # [rows, 3], of those three
+    factors: tuple[Tensor, Tensor, Tensor]  # [rows] each, of those three
     gates: Tensor  # [rows, 2], γ1 and γ2
 
     def shares(self, words: Tensor) -> Tensor:
-        """The three terms for a few words of each row: [rows, n] -> [rows, n, 3]."""
-        rows, vocabulary = self.generated.shape
-        known = words < vocabulary
-        terms = [self.generated.gather(1, words.where(known, UNK)) * known]
-        for part in self.copies:
-            terms.append(part.total(part.word[:, None] == words.index_select(0, part.row), rows))
-        return torch.stack(terms, 2) * self.factors[:, None]
+        """The three terms for one word of each row: [rows] -> [rows, 3]."""
+        known = words < self.generated.shape[1]
+        generated = self.generated.gather(1, (words * known)[:, None]).squeeze(1) * known
+        terms = [generated, *(part.on(words) for part in self.copies)]
+        return torch.stack(terms, 1) * torch.stack(self.factors, 1)
 
     def over(self, words: int) -> Tensor:
         """P(y) of the vocabulary and the extra words: [rows, words]."""
-        factor, *copy_factors = self.factors.unbind(1)
+        factor, *copy_factors = self.factors
         padding = 0, words - self.generated.shape[1]
         total = nn.functional.pad(self.generated, padding).mul_(factor[:, None])
+        flat = total.view(-1)
         for part, factor in zip(self.copies, copy_factors, strict=True):
-            weights = part.weight * (part.word != NO_WORD) * factor.index_select(0, part.row)
-            total.view(-1).index_add_(0, part.row * words + part.word.clamp(min=0), weights)
+            weights = part.weight * factor.index_select(0, part.row)
+            flat.index_add_(0, part.word.add(part.row, alpha=words), weights)
         return total
 
 
@@ -85,19 +86,18 @@ class Mixture(nn.Module):
         features, triples = self.dropout(features), copies[1]
         generated = products(self.w_1, features).softmax(1)  # Equation 15
         gates = self._gates(features)
-        from_graph, generate = gates.split(1, 1)
-        # Not-A-Fact is never a word: the attention that it takes falls to the context, or to the
-        # vocabulary in a network that cannot copy from there.
-        on_facts = triples.total((triples.word != NO_WORD)[:, None], len(features)).clamp(max=1)
-        rest = (1 - generate) * (1 - from_graph * on_facts)
-        to_context = self._design.copies_context
+        from_graph, generate = gates.unbind(1)
+        # The attention that Not-A-Fact takes falls to the context, or to the vocabulary in a
+        # network that cannot copy from there.
+        on_facts = group_sum(triples.weight, triples.row, features.shape[0]).clamp(max=1)
+        copy = 1 - generate
+        to_graph = copy * from_graph
+        rest = copy - to_graph * on_facts
         # Equations 19 and 21.
-        factors = [
-            generate if to_context else generate + rest,
-            rest * to_context,
-            (1 - generate) * from_graph,
-        ]
-        return Distribution(generated, copies, torch.cat(factors, 1), gates)
+        if self._design.copies_context:
+            return Distribution(generated, copies, (generate, rest, to_graph), gates)
+        factors = generate + rest, torch.zeros_like(rest), to_graph
+        return Distribution(generated, copies, factors, gates)
 
     def _gates(self, features: Tensor) -> Tensor:
         """Equations 18 and 20. A gate with only one way to go is fixed."""

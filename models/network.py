@@ -14,7 +14,7 @@ from kcmc.models.flat import FlatReader
 from kcmc.models.fusion import KnowledgeFusion
 from kcmc.models.hred import HredReader
 from kcmc.models.lstm import Packing
-from kcmc.models.mixture import Mixture, offers
+from kcmc.models.mixture import Mixture, in_sequence, offers
 from kcmc.models.products import Products
 from kcmc.models.ragged import Pairs
 from kcmc.models.reader import Attention, Context, Reader
@@ -101,7 +101,7 @@ class Network(nn.Module):
         memory, graph_vectors, state = self.encode(batch, products)
         state = state.select(rows.to(device))
         fused = self.fusion(previous_word, graph_vectors.index_select(0, previous_graph))
-        features, attended = [], []
+        features, offered = [], []
         for word_gates in self.decoder.word_gates(fused, products).split(packing.sizes):
             reading = reading_of[word_gates.shape[0]]
             if reading.rows < state.hidden[0].shape[0]:
@@ -109,15 +109,15 @@ class Network(nn.Module):
             step = self.step(state, word_gates, memory, reading, products)
             state = step.state
             features.append(step.features)
-            attended.append((reading, step.attention))
+            offered.append(offers(reading, step.attention))
 
-        context, graph = offers(attended)
+        context, graph = (in_sequence(steps, packing.sizes) for steps in zip(*offered, strict=True))
         if extras_as_unk:
             gold = self._in_vocabulary(gold)
             context = context._replace(word=self._in_vocabulary(context.word))
             graph = graph._replace(word=self._in_vocabulary(graph.word))
-        shares = self.mixture(torch.cat(features), (context, graph), products).shares(gold[:, None])
-        return -(shares.sum((1, 2)) + SMALLEST_PROBABILITY).log()[packing.place.to(device)]
+        shares = self.mixture(torch.cat(features), (context, graph), products).shares(gold)
+        return -(shares.sum(1) + SMALLEST_PROBABILITY).log()[packing.place.to(device)]
 
     def _in_vocabulary(self, words: Tensor) -> Tensor:
         return words.masked_fill(words >= self.sizes.vocabulary, UNK)

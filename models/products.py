@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from kcmc.models.operation import Operation
+
 # From this many rows on, a product runs at full speed without packing its weight first.
 _TALL = 192
 
@@ -48,7 +50,8 @@ def _stacked(parts: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
 
     oneDNN compiles a kernel for each new shape, which takes longer than the product does.
     """
-    first, rows = parts[0], sum(part.shape[0] for part in parts)
+    first = parts[0]
+    rows = first.shape[0] if len(parts) == 1 else sum(part.shape[0] for part in parts)
     padding = -rows % (1 << max(4, rows.bit_length() - 5)) if rows > 64 and first.is_cpu else 0
     if len(parts) > 1:
         return torch.cat([*parts, first.new_zeros(padding, first.shape[1])]).to(dtype)
@@ -121,11 +124,12 @@ class Weight:
         self.stand_in = Deferred.apply(parameter, gradient)
 
 
-class _Product(torch.autograd.Function):
+class _Product(Operation):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, _: Tensor, weight: Weight) -> Tensor:
         ctx.rows, ctx.weight = _stacked([rows.detach()], weight.dtype), weight
-        return weight.apply(ctx.rows)[: rows.shape[0]].detach()
+        result = weight.apply(ctx.rows)
+        return result if result.shape[0] == rows.shape[0] else result[: rows.shape[0]].detach()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
@@ -160,4 +164,4 @@ class Products:
 
     def _product(self, layer: nn.Linear, rows: Tensor) -> Tensor:
         weight = self.weight(layer)
-        return _Product.apply(rows, weight.stand_in, weight)
+        return _Product.run(rows, weight.stand_in, weight)

@@ -7,6 +7,7 @@ import torch_geometric.utils
 from torch import Tensor
 from torch.nn import functional
 
+from kcmc.models.operation import Operation
 from kcmc.models.products import Deferred
 
 
@@ -41,7 +42,7 @@ def group_sum(values: Tensor, group: Tensor, groups: int) -> Tensor:
     return values.new_zeros((groups, *values.shape[1:])).index_add_(0, group, values)
 
 
-class _Softmax(torch.autograd.Function):
+class _Softmax(Operation):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, group: Tensor, groups: int) -> Tensor:
         weights = torch_geometric.utils.softmax(scores, group, num_nodes=groups)
@@ -59,7 +60,7 @@ class _Softmax(torch.autograd.Function):
 
 def group_softmax(scores: Tensor, group: Tensor, groups: int) -> Tensor:
     """PyG's softmax within each group, with its gradient in closed form."""
-    return _Softmax.apply(scores, group, groups)
+    return _Softmax.run(scores, group, groups)
 
 
 def _pool(table: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
@@ -102,14 +103,14 @@ class Table:
 
     def pool(self, weights: Tensor, pairs: Pairs) -> Tensor:
         """Each owner's weighted sum of its items: [pairs] -> [owners, width]."""
-        return _Pool.apply(weights, self._stand_in, self, pairs)
+        return _Pool.run(weights, self._stand_in, self, pairs)
 
     def score(self, queries: Tensor, pairs: Pairs) -> Tensor:
         """Each item's dot product with its owner's query: [owners, width] -> [pairs]."""
-        return _Score.apply(queries, self._stand_in, self, pairs)
+        return _Score.run(queries, self._stand_in, self, pairs)
 
 
-class _Pool(torch.autograd.Function):
+class _Pool(Operation):
     @staticmethod
     def forward(ctx: Any, weights: Tensor, _: Tensor, table: Table, pairs: Pairs) -> Tensor:
         ctx.weights, ctx.table, ctx.pairs = weights.detach(), table, pairs
@@ -122,7 +123,7 @@ class _Pool(torch.autograd.Function):
         return _score(ctx.table.vectors, gradient, ctx.pairs), None, None, None
 
 
-class _Score(torch.autograd.Function):
+class _Score(Operation):
     @staticmethod
     def forward(ctx: Any, queries: Tensor, _: Tensor, table: Table, pairs: Pairs) -> Tensor:
         ctx.queries, ctx.table, ctx.pairs = queries.detach().contiguous(), table, pairs

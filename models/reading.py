@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from kcmc.models.batch import DialogueBatch
+from kcmc.models.batch import NO_WORD, UNK, DialogueBatch
 from kcmc.models.lstm import Packing
 from kcmc.models.ragged import Pairs
 
@@ -30,7 +30,9 @@ class Reading(NamedTuple):
     row_graphs: Pairs  # a row's distinct graphs
     row_triples: Pairs
     triple_graph: Tensor  # each of those triples' place in `row_graphs`
-    triple_word: Tensor
+    triple_word: Tensor  # UNK for Not-A-Fact
+    is_fact: Tensor  # per triple
+    inner_group: Tensor  # each token's slot, twice over, and each triple's graph, numbered apart
 
 
 def flat_ptr(batch: DialogueBatch) -> Tensor:
@@ -65,7 +67,9 @@ class Readings:
         self._token_graph = token_graph.to(device)
         self._token_word = batch.token_word[row_tokens.item].to(device)
         self._triple_graph = graph_triples.owner.to(device)
-        self._triple_word = batch.graphs.far_word[row_triples.item].to(device)
+        far_word = batch.graphs.far_word[row_triples.item].to(device)
+        self._is_fact = far_word != NO_WORD
+        self._triple_word = far_word.where(self._is_fact, UNK)
 
     def first(self, rows: int) -> Reading:
         slots, tokens, graphs, triples = (ends[rows] for ends in self._ends)
@@ -74,6 +78,7 @@ class Readings:
         packed_row = row_slots.owner[packing.order].to(self._device)
         packing = packing.to(self._device)
         slot_tokens = self._slot_tokens.first(slots, tokens)
+        slot, triple_graph = slot_tokens.owner, self._triple_graph[:triples]
         return Reading(
             rows=rows,
             batch_row=self._batch_row[:rows],
@@ -83,11 +88,13 @@ class Readings:
             row_tokens=self._row_tokens.first(rows, tokens),
             slot_tokens=slot_tokens,
             flat_tokens=self._flat_tokens.first(rows, tokens),
-            token_place=packing.place[slot_tokens.owner],
+            token_place=packing.place[slot],
             token_graph=self._token_graph[:tokens],
             token_word=self._token_word[:tokens],
             row_graphs=self._row_graphs.first(rows, graphs),
             row_triples=self._row_triples.first(rows, triples),
-            triple_graph=self._triple_graph[:triples],
+            triple_graph=triple_graph,
             triple_word=self._triple_word[:triples],
+            is_fact=self._is_fact[:triples],
+            inner_group=torch.cat([slot, slot + slots, triple_graph + 2 * slots]),
         )
