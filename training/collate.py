@@ -86,10 +86,12 @@ class Collator:
             entities = [self.knowledge.entity_of(word, True) for word in words]
             found = self.knowledge.subgraphs(filter(None, entities))
             graphs = [Graph(), *(Graph(name, found.get(name or "", ())) for name in entities)]
-            yield (
-                self.packer.batch(graphs, self.packer.prepare(graphs)),
-                torch.arange(1, len(graphs)),
-            )
+            packed = self.packer.prepare(graphs)
+            # Nearly every reply may copy some of these, and would wait for a query of its own.
+            far_words = {word for graph in packed for _, word in graph.unknown}
+            far_ends = (self.knowledge.entity_of(word, False) for word in far_words)
+            self.knowledge.subgraphs(filter(None, far_ends))
+            yield self.packer.batch(graphs, packed), torch.arange(1, len(graphs))
 
 
 class _Builder:
