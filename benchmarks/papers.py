@@ -4,13 +4,13 @@ python benchmarks/papers.py
 """
 
 import json
-from collections import defaultdict
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any
 
 from kcmc.benchmarks.report import RESULTS, replace_table
-from kcmc.training.experiments.comparison import VARIANTS
-from kcmc.training.experiments.trials import Result, Summary
+from kcmc.training.experiments.comparison import HEADLINES, VARIANTS
+from kcmc.training.experiments.grid import cells_of, histories_of, mean_and_spread
+from kcmc.training.experiments.trials import Summary
 
 # Table II of Chen and Li (2020): perplexity, BLEU and entity score.
 PUBLISHED = {
@@ -29,14 +29,12 @@ PUBLISHED = {
         "kcmc": (39.14, 3.89, 1.172),
     },
 }
-HEADLINES = {"perplexity": "Perplexity", "bleu": "BLEU", "entity_score": "Entity score"}
-MODES = ("none", "all", "intersect")
 
 Table = list[list[str]]
 
 
-def results_of(experiment: str) -> dict[str, Result]:
-    return Summary.model_validate_json((RESULTS / experiment / "results.json").read_text()).results
+def summary_of(experiment: str) -> Summary:
+    return Summary.model_validate_json((RESULTS / experiment / "results.json").read_text())
 
 
 def headlines(figures: dict[str, Any]) -> list[str]:
@@ -44,7 +42,7 @@ def headlines(figures: dict[str, Any]) -> list[str]:
 
 
 def models(corpus: str) -> Table:
-    results = results_of(corpus)
+    results = summary_of(corpus).results
     table = [["Model", *HEADLINES.values(), "Distinct-2", "Unseen pairs", "Paper", "Minutes"]]
     for name in filter(results.__contains__, VARIANTS):
         test, unseen = (results[name].figures[split] for split in ("test", "unseen"))
@@ -68,25 +66,22 @@ def paper_size() -> Table:
 
 
 def grid(experiment: str) -> Table:
-    cells = defaultdict[tuple[int, str], list[Result]](list)
-    for name, result in results_of(experiment).items():
-        mode, history, _ = name.split("-")
-        cells[int(history), mode].append(result)
+    summary = summary_of(experiment)
+    cells = cells_of(summary)
 
     def row(history: int) -> list[str]:
-        own = [cells[history, mode] for mode in MODES]
-        accuracies = ([100 * fold.figures["accuracy"] for fold in folds] for folds in own)
-        seconds = (fmean(fold.training_seconds for fold in folds) for folds in own)
-        tokens = (fmean(fold.figures["input_tokens"] for fold in folds) for folds in own)
+        own = [by_history[history] for by_history in cells.values()]
         return [
             f"{history}%",
-            *(f"{fmean(values):.1f} ± {stdev(values):.1f}" for values in accuracies),
-            " / ".join(f"{mean:.0f}" for mean in seconds),
-            " / ".join(f"{mean:.0f}" for mean in tokens),
+            *(mean_and_spread(folds, "accuracy", summary.plan.folds) for folds in own),
+            *(
+                " / ".join(f"{fmean(fold[column] for fold in folds):.0f}" for folds in own)
+                for column in ("seconds", "tokens")
+            ),
         ]
 
-    header = ["History", *(f"`{mode}`" for mode in MODES), "Seconds", "Tokens an input"]
-    return [header, *map(row, sorted({history for history, _ in cells}))]
+    header = ["History", *(f"`{mode}`" for mode in cells), "Seconds", "Tokens an input"]
+    return [header, *map(row, histories_of(cells))]
 
 
 if __name__ == "__main__":

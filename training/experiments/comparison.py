@@ -25,7 +25,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     **{f"no-{part}": {part: False} for part in ("fusion", "graph_attention", "copying")},
 }
 _SETS = {"test": "The whole test set", "unseen": "Its pairs that are not in the training split"}
-_HEADLINES = {"perplexity": "Perplexity", "bleu": "BLEU", "entity_score": "Entity score"}
+HEADLINES = {"perplexity": "Perplexity", "bleu": "BLEU", "entity_score": "Entity score"}
 
 
 def compare_models(
@@ -105,7 +105,7 @@ def _present(summary: Summary, out: Path) -> None:
     parts = ["# KCMC against its baselines", "Brackets hold 95% bootstrap intervals."]
     for key, shared in first.items():
         rows = [_row(name, result, result.figures[key]) for name, result in results.items()]
-        header = ["Model", *_HEADLINES.values(), "Word F1", "Distinct-2", "Steps", "Minutes"]
+        header = ["Model", *HEADLINES.values(), "Word F1", "Distinct-2", "Steps", "Minutes"]
         parts += [
             f"## {_SETS[key]}",
             f"{shared['responses']:,} responses. The vocabulary has {shared['vocabulary']:,} "
@@ -123,7 +123,7 @@ def _row(name: str, result: Result, figures: Mapping[str, Any]) -> list[str]:
         f"`{name}`",
         *(
             "{:.2f} [{:.2f}, {:.2f}]".format(figures[metric], *figures["intervals"][metric])
-            for metric in _HEADLINES
+            for metric in HEADLINES
         ),
         *(f"{figures[metric]:.3f}" for metric in ("word_f1", "distinct_2")),
         f"{result.steps:,}",
@@ -134,8 +134,8 @@ def _row(name: str, result: Result, figures: Mapping[str, Any]) -> list[str]:
 def _plot(results: Mapping[str, Result]) -> Figure:
     figure = Figure(figsize=(10, 1.2 + 0.35 * len(results)), layout="constrained")
     tests = [result.figures["test"] for result in results.values()]
-    panels = figure.subplots(1, len(_HEADLINES), sharey=True)
-    for axes, (metric, title) in zip(panels, _HEADLINES.items(), strict=True):
+    panels = figure.subplots(1, len(HEADLINES), sharey=True)
+    for axes, (metric, title) in zip(panels, HEADLINES.items(), strict=True):
         axes.hlines(list(results), *zip(*(t["intervals"][metric] for t in tests), strict=True))
         axes.plot([test[metric] for test in tests], list(results), "o")
         axes.set_title(title)

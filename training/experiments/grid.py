@@ -127,22 +127,31 @@ def _score(evaluator: Evaluator, corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def _present(summary: Summary, out: Path) -> None:
-    results, folds = summary.results, summary.plan.folds
+def cells_of(summary: Summary) -> Cells:
+    """Each fold's figures, by mode and amount of history."""
     cells: Cells = {mode: defaultdict(list) for mode in get_args(Mode)}
-    for name, result in results.items():
+    for name, result in summary.results.items():
         mode, history, _ = name.split("-")
         figures = result.figures
         values = 100 * figures["accuracy"], result.training_seconds, figures["input_tokens"]
         cells[mode][int(history)].append(dict(zip(_COLUMNS, values, strict=True)))
-    histories = sorted({history for own in cells.values() for history in own})
+    return cells
+
+
+def histories_of(cells: Cells) -> list[int]:
+    return sorted({history for own in cells.values() for history in own})
+
+
+def _present(summary: Summary, out: Path) -> None:
+    results, folds, cells = summary.results, summary.plan.folds, cells_of(summary)
+    histories = histories_of(cells)
     parts = [
         "# KB integration",
         f"Means ± standard deviations over {folds} folds, or over as many as are in brackets.",
     ]
     for column, title in _COLUMNS.items():
         rows = [
-            [f"`{mode}`", *(_cell(own.get(at, []), column, folds) for at in histories)]
+            [f"`{mode}`", *(mean_and_spread(own.get(at, []), column, folds) for at in histories)]
             for mode, own in cells.items()
         ]
         header = ["History", *(f"{history}%" for history in histories)]
@@ -154,7 +163,7 @@ def _present(summary: Summary, out: Path) -> None:
         write_plot(out / f"{column}.png", _plot(cells, column))
 
 
-def _cell(trials: list[dict[str, float]], column: str, folds: int | None) -> str:
+def mean_and_spread(trials: list[dict[str, float]], column: str, folds: int | None) -> str:
     values = [trial[column] for trial in trials]
     spread = f" ± {stdev(values):.1f}" if len(values) > 1 else ""
     count = "" if len(values) == folds else f" [{len(values)}]"
