@@ -25,7 +25,7 @@ from kcmc.training.sources import open_live, open_snapshot
 from kcmc.training.vectors import GraphVectors
 
 _FIFTEEN_TOKENS = Search(min_tokens=15, max_tokens=15)
-_DECODED_BATCHES, _SINGLE_REPLIES, _WARM_UP_STEPS = 8, 20, 8
+_DECODED_BATCHES, _SINGLE_REPLIES, _WARM_UP_STEPS = 24, 60, 8
 
 Item = TypeVar("Item")
 

@@ -19,6 +19,7 @@ from kcmc.training.collate import Collator
 from kcmc.training.constraints import wording
 from kcmc.training.examples import Part
 from kcmc.training.live import LiveKnowledge
+from kcmc.training.memory import tune_memory
 from kcmc.training.responding import Responder, Response
 from kcmc.training.run import Run, product_dtype
 
@@ -54,6 +55,7 @@ class Bot:
     ) -> Self:
         """The bot of a run folder, answering from the run's KB or from the one named `kb`.
         `max_triples` takes the place of the run's cap on a token's triples; 0 lifts it."""
+        tune_memory()
         opened = Run(run)
         model, settings, preprocessing = opened.model(), opened.settings, opened.preprocessing
         if max_triples is not None:

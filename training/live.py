@@ -16,6 +16,7 @@ from kcmc.loaders.dialogues import read_dialogues
 from kcmc.training.corpus import Corpus, Preprocessing
 from kcmc.training.examples import Example
 from kcmc.training.grounding import Grounding, ground
+from kcmc.training.memory import collector_paused
 from kcmc.training.settings import Settings
 from kcmc.training.spelling import Spelling
 from kcmc.training.tagging import Domain, Tagger
@@ -96,6 +97,7 @@ class LiveExamples(Sequence[Example]):
         return example
 
 
+@collector_paused()
 def read_splits(files: Mapping[str, Path], format: str | None) -> dict[str, list[Dialogue]]:
     splits = {split: read_dialogues(path, format) for split, path in files.items()}
     for split, dialogues in splits.items():
@@ -139,6 +141,7 @@ def _task_for(dialogues: Sequence[Dialogue], kb: KnowledgeBase, settings: Settin
     return learn_task(dialogues, kb, settings) if has_calls or any(additions) else None
 
 
+@collector_paused()
 def _preprocess(
     examples: Sequence[Example], task: Task | None, settings: Settings
 ) -> Preprocessing:

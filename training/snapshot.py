@@ -17,6 +17,7 @@ from kcmc.loaders.dialogue import Speaker
 from kcmc.training.corpus import Corpus, Preprocessing
 from kcmc.training.examples import Line, Token
 from kcmc.training.files import parse_model, replacing
+from kcmc.training.memory import collector_paused
 from kcmc.training.settings import Settings
 
 FORMAT_VERSION = 1
@@ -85,6 +86,7 @@ def is_snapshot(path: Path) -> bool:
     return path.suffix.lower() == SUFFIX
 
 
+@collector_paused()
 def write_snapshot(path: Path, corpus: Corpus, settings: Settings) -> None:
     knowledge, vocabulary = corpus.knowledge, corpus.preprocessing.vocabulary
     triples = {triple: number for number, triple in enumerate(knowledge.triples())}
@@ -130,6 +132,7 @@ def write_snapshot(path: Path, corpus: Corpus, settings: Settings) -> None:
         partial.write_bytes(gzip.compress(stored.model_dump_json().encode(), 6, mtime=0))
 
 
+@collector_paused()
 def read_snapshot(path: Path) -> tuple[Corpus, Settings]:
     """The corpus, and the settings that it was made with."""
     try:
