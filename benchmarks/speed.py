@@ -10,7 +10,7 @@ import json
 import subprocess
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -35,7 +35,8 @@ from kcmc.training.sources import open_live, open_snapshot
 from kcmc.training.vectors import GraphVectors
 
 SPEED = "train_target_tokens_per_s"
-ROUNDS, STEPS_PER_ROUND = 6, 4
+MODEL_ROUNDS = 5
+ROUNDS, STEPS_PER_ROUND = 12, 4
 PARTS = ("help", "models", "sources", "dialogues", "ingest")
 
 Figures = dict[str, Any]
@@ -113,16 +114,18 @@ class Bench:
         ingest(self._triples, kb, db=db)
 
     def models(self) -> Figures:
+        """In turns and several times over, since a machine's speed drifts by the minute."""
         bench = "bench", self._text, "--kb", self._kb
-        paper = kcmc(*bench)
         command: list[str | Path] = [sys.executable, self._yardstick, self._text, self._triples]
-        fp32 = "--set=precision=fp32", "--no-decode"
-        return {
-            "paper": paper,
-            "yardstick": json.loads(subprocess.check_output(command, text=True).splitlines()[-1]),
-            "small": kcmc(*bench, "--preset=small", "--no-decode"),
-            "fp32": None if paper["precision"] == "float32" else kcmc(*bench, *fp32),
-        }
+        runs = defaultdict[str, list[Figures]](list)
+        for _ in range(MODEL_ROUNDS):
+            runs["paper"].append(kcmc(*bench))
+            printed = subprocess.check_output(command, text=True)
+            runs["yardstick"].append(json.loads(printed.splitlines()[-1]))
+            runs["small"].append(kcmc(*bench, "--preset=small", "--no-decode"))
+            if runs["paper"][0]["precision"] != "float32":
+                runs["fp32"].append(kcmc(*bench, "--set=precision=fp32", "--no-decode"))
+        return {"models": runs}
 
     def sources(self) -> Figures:
         self._freeze(self._text)
@@ -151,34 +154,42 @@ class Bench:
         kcmc("snapshot", file, *options, "--out", self._snapshot)
 
 
-def rows(figures: Figures) -> list[list[str]]:
-    base, paper, sources = figures["yardstick"], figures["paper"], figures["sources"]
+def row(
+    what: str, ours: float, theirs: float, unit: str, aim: str, invert: bool = False
+) -> list[str]:
+    values = (f"{value:,.{0 if value >= 100 else 1}f} {unit}" for value in (ours, theirs))
+    return [what, *values, f"{theirs / ours if invert else ours / theirs:.2f}×", aim]
 
-    def row(
-        what: str, ours: float, theirs: float, unit: str, aim: str, invert: bool = False
-    ) -> list[str]:
-        values = (f"{value:,.{0 if value >= 100 else 1}f} {unit}" for value in (ours, theirs))
-        return [what, *values, f"{theirs / ours if invert else ours / theirs:.2f}×", aim]
 
-    replies, memory, single = "batch_replies_per_s", "peak_rss_mb", "single_reply_ms"
-    loading, triples, frozen = figures["ingest"], figures["triples"], sources["snapshot_step_ms"]
+def model_rows(runs: dict[str, list[Figures]]) -> list[list[str]]:
+    def compared(what: str, name: str, key: str, unit: str, aim: str = "") -> list[str]:
+        ours = [run[key] for run in runs[name]]
+        theirs = [run[key.removeprefix("unrelated_")] for run in runs["yardstick"]]
+        invert = unit == "ms"
+        ratios = [b / a if invert else a / b for a, b in zip(ours, theirs, strict=True)]
+        *cells, ratio, aim = row(what, median(ours), median(theirs), unit, aim, invert)
+        return [*cells, f"{ratio} ({min(ratios):.2f} to {max(ratios):.2f})", aim]
+
+    replies = "batch_replies_per_s", "replies/s"
     return [
         *(
-            row(f"Training, `paper`, {run['precision']}", run[SPEED], base[SPEED], "tokens/s", aim)
-            for run, aim in ((paper, "15×"), (figures["fp32"], ""))
-            if run
+            compared(f"Training, `paper`, {own[0]['precision']}", name, SPEED, "tokens/s", aim)
+            for name, aim in {"paper": "15×", "fp32": ""}.items()
+            if (own := runs.get(name))
         ),
-        row("Peak memory, `paper`", paper[memory], base[memory], "MB", "at most 0.5×"),
-        row("Training, `small`", figures["small"][SPEED], base[SPEED], "tokens/s", "30×"),
-        row("Decoding, whole dialogues", paper[replies], base[replies], "replies/s", "5×"),
-        row(
-            "Decoding, unrelated contexts",
-            paper[f"unrelated_{replies}"],
-            base[replies],
-            "replies/s",
-            "",
-        ),
-        row("One reply", paper[single], base[single], "ms", "4×", invert=True),
+        compared("Peak memory, `paper`", "paper", "peak_rss_mb", "MB", "at most 0.5×"),
+        compared("Training, `small`", "small", SPEED, "tokens/s", "30×"),
+        compared("Decoding, whole dialogues", "paper", *replies, "5×"),
+        compared("Decoding, unrelated contexts", "paper", f"unrelated_{replies[0]}", replies[1]),
+        compared("One reply", "paper", "single_reply_ms", "ms", "4×"),
+    ]
+
+
+def rows(figures: Figures) -> list[list[str]]:
+    sources = figures["sources"]
+    loading, triples, frozen = figures["ingest"], figures["triples"], sources["snapshot_step_ms"]
+    return [
+        *model_rows(figures["models"]),
         row(
             "A step on live Neo4j, cache cold; snapshot",
             sources["live_step_ms"],

@@ -82,7 +82,7 @@ class Generator:
     def __init__(self, model: Network, dtype: torch.dtype) -> None:
         self.model = model
         self.products = Products(dtype)
-        self._word_graphs = torch.empty(0)
+        self._word_gates = torch.empty(0)
 
     @torch.inference_mode()
     def learn_word_graphs(self, chunks: Iterable[tuple[Subgraphs, Tensor]]) -> None:
@@ -91,15 +91,26 @@ class Generator:
         Each chunk is some graphs, and which of them the next run of words has.
         """
         device, encode = self.model.device, self.model.fusion.encode_graphs
-        vectors = [encode(graphs.on(device))[1][index.to(device)] for graphs, index in chunks]
-        self._word_graphs = torch.cat(vectors)
+        gates: list[Tensor] = []
+        for graphs, index in chunks:
+            vectors = encode(graphs.on(device))[1][index.to(device)]
+            gates.append(self._gates_of(sum(map(len, gates)), vectors))
+        self._word_gates = torch.cat(gates)
+
+    def _gates_of(self, first: int, graph_vectors: Tensor) -> Tensor:
+        """What the decoder takes from w(y), for the words from `first` on."""
+        words = torch.arange(first, first + len(graph_vectors), device=graph_vectors.device)
+        fused = self.model.fusion(words, graph_vectors)
+        return self.model.decoder.word_gates(fused, self.products).to(self.products.dtype)
 
     @torch.inference_mode()
     def __call__(self, batch: DialogueBatch, search: Search) -> list[list[Choice]]:
         """Each row's response, without its END."""
         model, products, device, beams = self.model, self.products, self.model.device, search.beams
         memory, graph_vectors, state = model.encode(batch, products)
-        word_graphs = _WordGraphs(self._word_graphs, graph_vectors[batch.extra_graph.to(device)])
+        vocabulary, extra = model.sizes.vocabulary, graph_vectors[batch.extra_graph.to(device)]
+        extra_gates = self._gates_of(vocabulary, extra) if len(extra) else None
+        word_gates, words = _WordGates(self._word_gates, extra_gates), vocabulary + len(extra)
         never_said = torch.tensor(search.never_say, dtype=torch.long, device=device)
         random = torch.Generator(device)
         random.seed() if search.seed is None else random.manual_seed(search.seed)
@@ -116,10 +127,10 @@ class Generator:
             if reading is None:
                 rows = going.repeat_interleave(beams)
                 reading = Readings(batch, rows, device).first(len(rows))
-            gates = model.decoder.word_gates(model.fusion(word, word_graphs.of(word)), products)
+            gates = word_gates.of(word)
             state, features, attention = model.step(state, gates, memory, reading, products)
             mixed = model.mixture(features, offers(reading, attention), products)
-            log_p = mixed.over(word_graphs.words).index_fill_(1, never_said, 0.0).log_()
+            log_p = mixed.over(words).index_fill_(1, never_said, 0.0).log_()
             parent, word, scores = search.choose(log_p, scores, said, random)
             chosen = _shares_of_chosen(mixed, parent, word, beams)
             moments.append(
@@ -141,20 +152,17 @@ class Generator:
         return _trace_back(moments, batch.rows, beams)
 
 
-class _WordGraphs(NamedTuple):
+class _WordGates(NamedTuple):
     vocabulary: Tensor
-    extra: Tensor
-
-    @property
-    def words(self) -> int:
-        return len(self.vocabulary) + len(self.extra)
+    extra: Tensor | None
 
     def of(self, words: Tensor) -> Tensor:
-        size = len(self.vocabulary)
-        known = self.vocabulary[words.clamp(max=size - 1)]
-        if not len(self.extra):
-            return known
-        return known.where((words < size)[:, None], self.extra[(words - size).clamp(min=0)])
+        if self.extra is None:
+            return self.vocabulary.index_select(0, words)
+        size = self.vocabulary.shape[0]
+        known = self.vocabulary.index_select(0, words.clamp(max=size - 1))
+        extra = self.extra.index_select(0, (words - size).clamp_(min=0))
+        return known.where((words < size).unsqueeze(1), extra)
 
 
 def _shares_of_chosen(mixed: Distribution, parent: Tensor, word: Tensor, beams: int) -> Tensor:

@@ -62,6 +62,7 @@ class Evaluator:
         """Each response generated from the gold history before it."""
         search = search or Search(max_tokens=self._loader.collator.settings.max_tokens)
         plan = plan or self._plan
+        self._loader.read_ahead(plan)
         batches = self._loader.batches(plan, self._collate)
         for shares, (parts, collated) in zip(plan, batches, strict=True):
             responses = iter(self.responder(collated, search))

@@ -125,6 +125,9 @@ class DialogueLoader:
     ) -> Iterator[tuple[list[Part], Result]]:
         return prefetched(lambda shares: self._collate(shares, collate), plan)
 
+    def read_ahead(self, plan: Plan) -> None:
+        self._collate([share for shares in plan for share in shares], self.collator.read_ahead)
+
     def _collate(
         self, shares: list[Share], collate: Callable[[Sequence[Part]], Result]
     ) -> tuple[list[Part], Result]:
