@@ -1,5 +1,6 @@
 """From text to tensors, against a real KB."""
 
+import gc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from kcmc.errors import InputError
 from kcmc.graph.triple import Triple
 from kcmc.loaders.dialogue import SILENCE, Turn
 from kcmc.models.batch import END, UNK
@@ -17,7 +19,7 @@ from kcmc.models.products import Products
 from kcmc.training import Settings, loader, open_loader
 from kcmc.training.collate import Collator
 from kcmc.training.examples import Part, targets_of
-from kcmc.training.live import live_corpus
+from kcmc.training.live import live_corpus, read_splits
 from kcmc.training.loader import DialogueLoader, Share, plan_batches
 from kcmc.training.run import build_model
 from kcmc.training.vectors import GraphVectors
@@ -136,6 +138,25 @@ def test_an_edit_reaches_a_running_loader_with_a_vector_from_its_neighbours(
         graphs.relations[graphs.edge_type[1]],
     )
     assert float(torch.cosine_similarity(head + relation, tail, 0)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("ahead", ["dialogues", "vocabulary"])
+def test_reading_ahead_leaves_generating_nothing_to_ask(open_corpus, database, monkeypatch, ahead):
+    corpus, collator = open_corpus(talk("I like camp", "So do I"))
+    parts = parts_of(corpus)
+    collator.read_ahead(parts) if ahead == "dialogues" else list(collator.vocabulary_graphs())
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "read", lambda name, **_: pytest.fail(f"asked for {name}"))
+        collated = collator.for_generating(parts)
+    graph = collated.batch.extra_graph[collated.extra_words.index("hiking")]
+    assert collated.graphs[graph].triples == (("camp", "RelatedTo", "hiking"),)
+
+
+def test_the_collector_runs_again_after_a_corpus_fails_to_open(tmp_path):
+    (file := tmp_path / "empty.jsonl").touch()
+    with pytest.raises(InputError):
+        read_splits({"train": file}, None)
+    assert gc.isenabled()
 
 
 def test_the_loader_serves_a_model_of_ones_own(tiny):
