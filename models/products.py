@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from kcmc.models.one_row import OneRow
 from kcmc.models.operation import Operation
 
 # From this many rows on, a product runs at full speed without packing its weight first.
@@ -67,7 +68,7 @@ class _Multiplier:
 
     def __init__(self, matrix: Tensor) -> None:
         self._matrix = matrix
-        self._packs = _on_onednn(matrix)
+        self._packs, self._streams = _on_onednn(matrix), OneRow.suits(matrix)
 
     @cached_property
     def _packed(self) -> Tensor:
@@ -75,16 +76,15 @@ class _Multiplier:
         return torch.ops.mkldnn._reorder_linear_weight(self._matrix.contiguous(), 16)
 
     @cached_property
-    def _transposed(self) -> Tensor:
-        return self._matrix.T.contiguous()
+    def _one_row(self) -> OneRow:
+        return OneRow(self._matrix)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        # One fp32 row is bound by memory, and BLAS streams a transposed copy twice as fast.
-        # The copy pays only where a weight lasts for many replies.
-        alone = rows.shape[0] == 1 and rows.dtype == torch.float32
-        if self._packs and alone and torch.is_inference_mode_enabled():
-            return rows @ self._transposed
-        if self._packs and rows.shape[0] < _TALL:
+        count = rows.shape[0]
+        # Its copy of the matrix pays only where a weight lasts for many replies.
+        if count == 1 and self._streams and torch.is_inference_mode_enabled():
+            return self._one_row(rows)
+        if self._packs and count < _TALL:
             return _onednn_linear(rows, self._packed)
         return _matmul(rows, self._matrix.T)
 

@@ -5,6 +5,7 @@ from torch.testing import assert_close
 
 from kcmc.models.dropout import Dropout
 from kcmc.models.lstm import LstmLayer, Packing, pack, unpack
+from kcmc.models.one_row import OneRow
 from kcmc.models.products import Products
 from kcmc.models.ragged import Pairs, group_softmax
 from kcmc.models.transe import train_transe
@@ -30,6 +31,14 @@ def test_the_lstm_is_torchs():
     states = layer(layer.input(pack(inputs, packing)), packing.sizes, Products(torch.float64))
     expected = torch.cat([theirs(sequence)[0] for sequence in inputs.split([2, 5, 1])])
     assert_close(unpack(states, packing), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(1, 1), (5, 3), (256, 7), (700, 33)])
+def test_one_row_gives_the_plain_product(dtype, shape):
+    torch.manual_seed(0)
+    matrix, row = torch.randn(shape).to(dtype), torch.randn(1, 2 * shape[1]).to(dtype)[:, ::2]
+    assert_close(OneRow(matrix)(row), (row.double() @ matrix.double().T).to(dtype))
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

@@ -1,0 +1,38 @@
+"""The product of a single row with a weight, which is most of the work in one reply."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+# How many outputs the kernel sums in its registers at once.
+_STRIP = 256
+
+
+class OneRow:
+    """`row @ matrix.T`, as a weighted sum of the matrix's columns.
+
+    `embedding_bag` streams the matrix once, in order, and takes a quarter less time than oneDNN.
+    """
+
+    def __init__(self, matrix: Tensor) -> None:
+        self._outputs, inputs = matrix.shape
+        width = min(_STRIP, self._outputs)
+        padded = functional.pad(matrix, (0, 0, 0, -self._outputs % width))
+        self._strips = len(padded) // width
+        strips = padded.reshape(self._strips, width, inputs).mT.contiguous()
+        self._table = strips.view(-1, width)
+        self._items = torch.arange(len(self._table), dtype=torch.int32)
+        self._starts = self._items[::inputs].contiguous()
+
+    @staticmethod
+    def suits(matrix: Tensor) -> bool:
+        """Whether the fast kernel, FBGEMM's, is the one that would run."""
+        on_x86 = matrix.is_cpu and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        return on_x86 and matrix.dtype in (torch.float32, torch.bfloat16)
+
+    def __call__(self, row: Tensor) -> Tensor:
+        weights = row.expand(self._strips, -1).reshape(-1)
+        sums = torch.embedding_bag(
+            self._table, self._items, self._starts, per_sample_weights=weights
+        )[0].view(1, -1)
+        return sums if sums.shape[1] == self._outputs else sums[:, : self._outputs]
