@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property, lru_cache
+from sys import intern
 from typing import NamedTuple, TypeVar
 
 from kcmc.errors import GraphUnavailableError
@@ -112,7 +113,9 @@ class KnowledgeBase:
             (graphs,) = self._read(
                 "subgraphs", entities=missing, cap=cap, frequency=self._frequency
             )
-            for near, *columns in graphs:
+            for near, far_ends, relations, directions in graphs:
+                # The driver makes a string of its own for every mention of a name.
+                columns = map(intern, far_ends), map(intern, relations), directions
                 found[near] = tuple(
                     {
                         Triple(near, relation, far) if outgoing else Triple(far, relation, near): 0

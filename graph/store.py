@@ -7,6 +7,7 @@ being written or waiting to be deleted.
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from sys import intern
 from typing import TypeVar
 
 from kcmc.cypher import query
@@ -68,7 +69,8 @@ def read_consistently(db: Database, kb: str, read: Callable[[int], Result]) -> R
 def stream_triples(db: Database, kb: str, load: int) -> Iterator[tuple[Triple, float]]:
     """Each triple of a load with its weight, subjects in the order of ingest."""
     for *columns, weights in db.stream(query("triples"), kb=kb, load=load):
-        yield from zip(map(Triple, *columns), weights, strict=True)
+        shared = (map(intern, column) for column in columns)
+        yield from zip(map(Triple, *shared), weights, strict=True)
 
 
 def read_weights(db: Database, kb: str) -> dict[Triple, float]:

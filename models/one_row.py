@@ -11,7 +11,7 @@ _STRIP = 256
 class OneRow:
     """`row @ matrix.T`, as a weighted sum of the matrix's columns.
 
-    `embedding_bag` streams the matrix once, in order, and takes a quarter less time than oneDNN.
+    `embedding_bag` streams the matrix once, in order, which is faster than oneDNN or BLAS.
     """
 
     def __init__(self, matrix: Tensor) -> None:

@@ -1,5 +1,6 @@
 """`kcmc serve`."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Annotated
@@ -44,6 +45,7 @@ def serve(
         with loading.result() as bot:
             app = create_app(bot, run.resolve().name, access)
             config = uvicorn.Config(app, log_level="warning", limit_concurrency=MAX_CONNECTIONS)
+            gc.freeze()  # Or a full collection would hold every reply up to walk torch's objects.
             url = access.url(listener)
             note(f"Chat at {url}/ and the API at {url}/v1 until Ctrl-C.")
             with suppress(KeyboardInterrupt):
