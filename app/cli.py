@@ -46,11 +46,13 @@ app.command()(inspect.augment)
 
 
 def main(arguments: list[str] | None = None) -> None:
-    logger = logging.getLogger("kcmc")
-    logger.addHandler(logging.StreamHandler())
+    logger, handler = logging.getLogger("kcmc"), logging.StreamHandler()
+    logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
         app(arguments, prog_name="kcmc")
     except (KcmcError, OSError) as error:
         note(f"error: {error}")
         sys.exit(1)
+    finally:
+        logger.removeHandler(handler)

@@ -154,11 +154,15 @@ class Bench:
         kcmc("snapshot", file, *options, "--out", self._snapshot)
 
 
+def ratio(ours: float, theirs: float, invert: bool) -> float:
+    return theirs / ours if invert else ours / theirs
+
+
 def row(
     what: str, ours: float, theirs: float, unit: str, aim: str, invert: bool = False
 ) -> list[str]:
     values = (f"{value:,.{0 if value >= 100 else 1}f} {unit}" for value in (ours, theirs))
-    return [what, *values, f"{theirs / ours if invert else ours / theirs:.2f}×", aim]
+    return [what, *values, f"{ratio(ours, theirs, invert):.2f}×", aim]
 
 
 def model_rows(runs: dict[str, list[Figures]]) -> list[list[str]]:
@@ -166,9 +170,9 @@ def model_rows(runs: dict[str, list[Figures]]) -> list[list[str]]:
         ours = [run[key] for run in runs[name]]
         theirs = [run[key.removeprefix("unrelated_")] for run in runs["yardstick"]]
         invert = unit == "ms"
-        ratios = [b / a if invert else a / b for a, b in zip(ours, theirs, strict=True)]
-        *cells, ratio, aim = row(what, median(ours), median(theirs), unit, aim, invert)
-        return [*cells, f"{ratio} ({min(ratios):.2f} to {max(ratios):.2f})", aim]
+        ratios = [ratio(*pair, invert) for pair in zip(ours, theirs, strict=True)]
+        *cells, middle, aim = row(what, median(ours), median(theirs), unit, aim, invert)
+        return [*cells, f"{middle} ({min(ratios):.2f} to {max(ratios):.2f})", aim]
 
     replies = "batch_replies_per_s", "replies/s"
     return [

@@ -51,8 +51,7 @@ def _stacked(parts: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
 
     oneDNN compiles a kernel for each new shape, which takes longer than the product does.
     """
-    first = parts[0]
-    rows = first.shape[0] if len(parts) == 1 else sum(part.shape[0] for part in parts)
+    first, rows = parts[0], sum(part.shape[0] for part in parts)
     padding = -rows % (1 << max(4, rows.bit_length() - 5)) if rows > 64 and first.is_cpu else 0
     if len(parts) > 1:
         return torch.cat([*parts, first.new_zeros(padding, first.shape[1])]).to(dtype)

@@ -1,6 +1,5 @@
 """Fixtures for every test: a real Neo4j, KBs in it, and the public data."""
 
-import logging
 import os
 import secrets
 import uuid
@@ -41,13 +40,6 @@ def environment(tmp_path_factory):
         home = os.environ.get("KCMC_TEST_HOME") or tmp_path_factory.mktemp("home")
         patch.setenv("KCMC_HOME", str(home))
         yield patch
-
-
-@pytest.fixture(autouse=True)
-def log_handlers():
-    """A command run in this process logs to a stream that closes with its test."""
-    yield
-    logging.getLogger("kcmc").handlers.clear()
 
 
 @pytest.fixture(scope="session")
