@@ -3,24 +3,25 @@
 import resource
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kcmc.app.bot import Bot
+import torch
+
 from kcmc.loaders.dialogue import Turn
 from kcmc.models.search import Search
 from kcmc.training.collate import Collator
 from kcmc.training.corpus import Corpus
 from kcmc.training.evaluator import Evaluator
-from kcmc.training.examples import Example, context_of, targets_of
+from kcmc.training.examples import Example, Part, context_of, targets_of
 from kcmc.training.learner import Learner, make_accelerator
-from kcmc.training.live import LiveKnowledge
 from kcmc.training.loader import DialogueLoader, Plan, Share, plan_batches
+from kcmc.training.responding import Responder
 from kcmc.training.settings import Settings
-from kcmc.training.snapshot import is_snapshot
+from kcmc.training.snapshot import FrozenKnowledge, is_snapshot
 from kcmc.training.sources import open_live, open_snapshot
 from kcmc.training.vectors import GraphVectors
 
@@ -63,6 +64,9 @@ def measure(
             figures |= _time_decoding(evaluator, loader, corpus)
         targets = (line for example in examples for line in example if line.is_target)
         tokens = sum(min(len(line.said), settings.max_tokens) + 1 for line in targets)
+    if model.device.type == "cuda":
+        figures["gpu"] = torch.cuda.get_device_name()
+        figures["peak_gpu_mb"] = torch.cuda.max_memory_allocated() / 1024**2
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return figures | {
         "peak_rss_mb": peak / 1024 ** (2 if sys.platform == "darwin" else 1),
@@ -108,18 +112,31 @@ def _time_decoding(
             _spread(pairs, _DECODED_BATCHES, settings.batch_size)
         ),
     }
-    if isinstance(corpus.knowledge, LiveKnowledge):
-        bot = Bot(evaluator.responder, corpus.knowledge, _FIFTEEN_TOKENS)
-        histories = [
-            [Turn(line.speaker, line.text) for line in loader.examples[example][:response]]
-            for ((example, (response,), _),) in _spread(pairs, _SINGLE_REPLIES, 1)
-        ]
-        bot.respond(histories[:1])
-        began = time.perf_counter()
-        for history in histories:
-            bot.respond([history])
-        figures["single_reply_ms"] = 1000 * (time.perf_counter() - began) / len(histories)
-    return figures
+    reply = _replier(evaluator.responder, corpus)
+    parts = [
+        Part(loader.examples[share.example], share.responses)
+        for (share,) in _spread(pairs, _SINGLE_REPLIES, 1)
+    ]
+    reply(parts[0])
+    began = time.perf_counter()
+    for part in parts:
+        reply(part)
+    return figures | {"single_reply_ms": 1000 * (time.perf_counter() - began) / len(parts)}
+
+
+def _replier(responder: Responder, corpus: Corpus) -> Callable[[Part], object]:
+    """What `chat` runs. A snapshot's turns are linked already, and it has no KB to ask."""
+    if isinstance(corpus.knowledge, FrozenKnowledge):
+        return lambda part: responder(responder.collator.for_generating([part]), _FIFTEEN_TOKENS)
+    # Imported here, so that work from a snapshot needs neither neo4j nor spaCy.
+    from kcmc.app.bot import Bot
+    from kcmc.training.live import LiveKnowledge
+
+    assert isinstance(corpus.knowledge, LiveKnowledge)
+    bot = Bot(responder, corpus.knowledge, _FIFTEEN_TOKENS)
+    return lambda part: bot.respond(
+        [[Turn(line.speaker, line.text) for line in part.example[: part.responses[0]]]]
+    )
 
 
 def _by_context_size(examples: Iterable[Example], turns: int) -> list[Share]:

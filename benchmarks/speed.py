@@ -8,20 +8,21 @@ Naming some of `PARTS` measures only those again. Nothing else should be running
 
 import json
 import subprocess
-import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from kcmc.benchmarks import ingest as ingest_benchmark
 from kcmc.benchmarks.report import KCMC, RESULTS, kcmc, replace_table
+from kcmc.benchmarks.yardstick import SPEED, Figures, Runs, compared, line_of, row, run_yardstick
 from kcmc.graph.connection import Database, connect
 from kcmc.graph.retrieval import KnowledgeBase
 from kcmc.loaders.dialogues import read_dialogues
@@ -34,12 +35,9 @@ from kcmc.training.loader import DialogueLoader
 from kcmc.training.sources import open_live, open_snapshot
 from kcmc.training.vectors import GraphVectors
 
-SPEED = "train_target_tokens_per_s"
 MODEL_ROUNDS = 5
 ROUNDS, STEPS_PER_ROUND = 12, 4
 PARTS = ("help", "models", "sources", "dialogues", "ingest")
-
-Figures = dict[str, Any]
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -109,19 +107,17 @@ class Bench:
         self._valid, self._text = data / "dailydialog/validation.zip", folder / "train.txt"
         self._snapshot = folder / "train.kcmc"
         dialogues = read_dialogues(data / "dailydialog/train.zip")
-        self._lines = "".join(" ".join(f"{t.text} __eou__" for t in d) + "\n" for d in dialogues)
+        self._lines = "".join(line_of(turn.text for turn in dialogue) for dialogue in dialogues)
         self._text.write_text(self._lines, encoding="utf-8")
         ingest(self._triples, kb, db=db)
 
     def models(self) -> Figures:
         """In turns and several times over, since a machine's speed drifts by the minute."""
         bench = "bench", self._text, "--kb", self._kb
-        command: list[str | Path] = [sys.executable, self._yardstick, self._text, self._triples]
         runs = defaultdict[str, list[Figures]](list)
         for _ in range(MODEL_ROUNDS):
             runs["paper"].append(kcmc(*bench))
-            printed = subprocess.check_output(command, text=True)
-            runs["yardstick"].append(json.loads(printed.splitlines()[-1]))
+            runs["yardstick"].append(run_yardstick(self._yardstick, self._text, self._triples))
             runs["small"].append(kcmc(*bench, "--preset=small", "--no-decode"))
             if runs["paper"][0]["precision"] != "float32":
                 runs["fp32"].append(kcmc(*bench, "--set=precision=fp32", "--no-decode"))
@@ -154,38 +150,20 @@ class Bench:
         kcmc("snapshot", file, *options, "--out", self._snapshot)
 
 
-def ratio(ours: float, theirs: float, invert: bool) -> float:
-    return theirs / ours if invert else ours / theirs
-
-
-def row(
-    what: str, ours: float, theirs: float, unit: str, aim: str, invert: bool = False
-) -> list[str]:
-    values = (f"{value:,.{0 if value >= 100 else 1}f} {unit}" for value in (ours, theirs))
-    return [what, *values, f"{ratio(ours, theirs, invert):.2f}×", aim]
-
-
-def model_rows(runs: dict[str, list[Figures]]) -> list[list[str]]:
-    def compared(what: str, name: str, key: str, unit: str, aim: str = "") -> list[str]:
-        ours = [run[key] for run in runs[name]]
-        theirs = [run[key.removeprefix("unrelated_")] for run in runs["yardstick"]]
-        invert = unit == "ms"
-        ratios = [ratio(*pair, invert) for pair in zip(ours, theirs, strict=True)]
-        *cells, middle, aim = row(what, median(ours), median(theirs), unit, aim, invert)
-        return [*cells, f"{middle} ({min(ratios):.2f} to {max(ratios):.2f})", aim]
-
+def model_rows(runs: Runs) -> list[list[str]]:
+    against = partial(compared, runs)
     replies = "batch_replies_per_s", "replies/s"
     return [
         *(
-            compared(f"Training, `paper`, {own[0]['precision']}", name, SPEED, "tokens/s", aim)
+            against(f"Training, `paper`, {own[0]['precision']}", name, SPEED, "tokens/s", aim)
             for name, aim in {"paper": "15×", "fp32": ""}.items()
             if (own := runs.get(name))
         ),
-        compared("Peak memory, `paper`", "paper", "peak_rss_mb", "MB", "at most 0.5×"),
-        compared("Training, `small`", "small", SPEED, "tokens/s", "30×"),
-        compared("Decoding, whole dialogues", "paper", *replies, "5×"),
-        compared("Decoding, unrelated contexts", "paper", f"unrelated_{replies[0]}", replies[1]),
-        compared("One reply", "paper", "single_reply_ms", "ms", "4×"),
+        against("Peak memory, `paper`", "paper", "peak_rss_mb", "MB", "at most 0.5×"),
+        against("Training, `small`", "small", SPEED, "tokens/s", "30×"),
+        against("Decoding, whole dialogues", "paper", *replies, "5×"),
+        against("Decoding, unrelated contexts", "paper", f"unrelated_{replies[0]}", replies[1]),
+        against("One reply", "paper", "single_reply_ms", "ms", "4×"),
     ]
 
 

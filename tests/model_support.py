@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass
 from itertools import accumulate
 
+import pytest
 import torch
 
 from kcmc.models.batch import END, NO_WORD, DialogueBatch, Subgraphs
@@ -13,6 +14,8 @@ from kcmc.models.products import Products
 from kcmc.models.sizes import Sizes
 
 VOCABULARY, EXTRAS, ENTITY, CONTEXT_TURNS = 12, 3, 4, 3
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
 @dataclass
@@ -122,3 +125,8 @@ def make_batch(world, talks):
 
 def losses_of(model, world, talks, **options):
     return model(make_batch(world, talks), Products(world.entities.dtype), **options)
+
+
+def gradients(model, losses):
+    names, parameters = zip(*model.named_parameters(), strict=True)
+    return dict(zip(names, torch.autograd.grad(losses.sum(), parameters), strict=True))

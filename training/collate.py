@@ -87,7 +87,8 @@ class Collator:
             found = self.knowledge.subgraphs(filter(None, entities))
             graphs = [Graph(), *(Graph(name, found.get(name or "", ())) for name in entities)]
             packed = self.packer.prepare(graphs)
-            self._fetch_far_ends(packed)
+            if self.knowledge.gains_from_reading_ahead:
+                self._fetch_far_ends(packed)
             yield self.packer.batch(graphs, packed), torch.arange(1, len(graphs))
 
     def read_ahead(self, parts: Sequence[Part]) -> None:

@@ -32,6 +32,10 @@ class Knowledge(Protocol):
     def edition(self) -> int:
         """Goes up whenever earlier answers may be out of date."""
 
+    @property
+    def gains_from_reading_ahead(self) -> bool:
+        """Whether asking for a subgraph now saves a query later."""
+
     def refresh(self, max_age: float = 0.0) -> None: ...
 
     def subgraphs(self, entities: Iterable[str]) -> dict[str, Subgraph]: ...

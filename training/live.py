@@ -42,6 +42,10 @@ class LiveKnowledge:
         return self.kb.edition
 
     @property
+    def gains_from_reading_ahead(self) -> bool:
+        return self.kb.cache
+
+    @property
     def domain(self) -> Domain:
         if self._domain.edition != self.kb.edition:
             self._domain = Domain(self.kb, self._task)

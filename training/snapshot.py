@@ -56,6 +56,7 @@ class _Stored(BaseModel):
 
 class FrozenKnowledge:
     edition = 1
+    gains_from_reading_ahead = False
 
     def __init__(self, stored: _Stored) -> None:
         self.name, self._fingerprint = stored.kb, stored.kb_fingerprint

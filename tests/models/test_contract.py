@@ -6,12 +6,14 @@ from model_support import (
     EXTRAS,
     VOCABULARY,
     Talk,
+    gradients,
     losses_of,
     make_batch,
     make_model,
     make_subgraphs,
     make_talk,
     make_world,
+    needs_cuda,
 )
 from torch.testing import assert_close
 
@@ -133,3 +135,14 @@ def test_the_host_never_reads_what_the_device_holds(model):
     losses.sum().backward()
     assert losses.shape == batch.target_word.shape
     assert all(parameter.grad.is_meta for parameter in model.parameters())
+
+
+@needs_cuda
+def test_a_gpu_has_the_losses_and_gradients_of_the_cpu(model):
+    def results():
+        losses = losses_of(model, WORLD, TALKS)
+        return losses, gradients(model, losses)
+
+    on_cpu = results()
+    model.cuda()
+    assert_close(results(), on_cpu, rtol=1e-8, atol=1e-9, check_device=False)

@@ -12,6 +12,7 @@ from model_support import (
     make_subgraphs,
     make_talk,
     make_world,
+    needs_cuda,
 )
 from plain_equations import PlainKCMC
 
@@ -53,7 +54,7 @@ def test_greedy_search_takes_the_likeliest_word_of_the_plain_equations(model):
         assert [END + int(p[END:].argmax()) for p in distributions] == said
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@needs_cuda
 @pytest.mark.parametrize("beams", [1, 3])
 def test_a_gpu_says_what_the_cpu_says(beams):
     on_cpu = generate(make_model(1), beams=beams, max_tokens=20)

@@ -3,24 +3,19 @@ import torch
 from model_support import (
     VOCABULARY,
     Talk,
+    gradients,
     losses_of,
     make_batch,
     make_model,
     make_talk,
     make_world,
+    needs_cuda,
 )
 from plain_equations import PlainKCMC
 from torch.testing import assert_close
 
 from kcmc.models.batch import UNK
 from kcmc.models.products import Products
-
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-
-
-def gradients(model, losses):
-    names, parameters = zip(*model.named_parameters(), strict=True)
-    return dict(zip(names, torch.autograd.grad(losses.sum(), parameters), strict=True))
 
 
 @pytest.mark.parametrize(

@@ -152,6 +152,16 @@ def test_reading_ahead_leaves_generating_nothing_to_ask(open_corpus, database, m
     assert collated.graphs[graph].triples == (("camp", "RelatedTo", "hiking"),)
 
 
+def test_nothing_is_read_ahead_that_no_cache_would_keep(open_corpus, database, monkeypatch):
+    corpus, collator = open_corpus(talk("I like camp", "So do I"))
+    corpus.knowledge.kb.cache = False
+    batches, read, asked = DialogueLoader(corpus.splits["other"], collator), database.read, []
+    monkeypatch.setattr(database, "read", lambda name, **p: asked.append(name) or read(name, **p))
+    batches.read_ahead([batches.shares])
+    list(collator.vocabulary_graphs())
+    assert asked.count("subgraphs") == 1
+
+
 def test_the_collector_runs_again_after_a_corpus_fails_to_open(tmp_path):
     (file := tmp_path / "empty.jsonl").touch()
     with pytest.raises(InputError):

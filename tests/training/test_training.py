@@ -8,7 +8,6 @@ import time
 from pathlib import Path
 
 import pytest
-import torch
 from command_support import KCMC, call_kcmc
 from graph_support import cypher
 from safetensors.torch import load_file
@@ -178,8 +177,3 @@ def test_two_processes_have_the_gradients_of_one(tiny, tmp_path):
     assert_close(together, alone, rtol=1e-4, atol=1e-7)
     assert len(load_file(tmp_path / "run/checkpoint.safetensors")["random"]) == 2
     assert evaluate(tmp_path / "run", files.valid)["responses"] > 0
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_training_uses_a_gpu(tiny, tmp_path):
-    assert train_tiny(tiny, tmp_path, max_steps=2).device == "cuda"
