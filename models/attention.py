@@ -108,8 +108,8 @@ class HierarchicalReader(Reader[Memory]):
         # Equation 6. The weights sum to 1, so the LSTM's input product commutes with the sum.
         gates = memory.word_gates.pool(word_weights, reading.slot_tokens).to(products.dtype)
         gates = pack(gates, reading.packing)
-        turns = self.first_layer(gates, reading.packing.sizes, products)
+        turns = self.first_layer(gates, reading.packing, products)
         for layer in self.later_layers:
             gates = products.narrow(layer.input, self.dropout(turns))
-            turns = layer(gates, reading.packing.sizes, products)
+            turns = layer(gates, reading.packing, products)
         return turns.to(word_weights.dtype)

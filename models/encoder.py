@@ -30,6 +30,6 @@ class WordEncoder(nn.Module):
             inputs, halves = self.dropout(states), []
             for layer, packing in zip(layers, packings, strict=True):
                 gates = products.narrow(layer.input, pack(inputs, packing))
-                halves.append(unpack(layer(gates, packing.sizes, products), packing))
+                halves.append(unpack(layer(gates, packing, products), packing))
             states = torch.cat(halves, 1)
         return states

@@ -29,7 +29,7 @@ class HredReader(Reader[Tensor]):
         states = context.ends.index_select(0, batch.context_turn[packing.order].to(device))
         for layer in self.layers:
             gates = products.narrow(layer.input, self.dropout(states))
-            states = layer(gates, packing.sizes, products)
+            states = layer(gates, packing, products)
         last = packing.place[batch.context_ptr[1:] - 1].to(device)
         return states.index_select(0, last).to(context.graphs.dtype)
 

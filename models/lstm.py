@@ -23,6 +23,7 @@ class Packing(NamedTuple):
     order: Tensor  # [elements], the element at each packed place
     place: Tensor  # [elements], each element's packed place
     sizes: list[int]  # how many sequences reach each time step
+    spare: list["_Buffers"]  # from the last recurrence over it that kept no gradient
 
     @classmethod
     def of(cls, sequences: Pairs, backwards: bool = False) -> "Packing":
@@ -34,10 +35,10 @@ class Packing(NamedTuple):
         rank = lengths.argsort(descending=True, stable=True).argsort()
         sizes = time.bincount()
         place = (sizes.cumsum(0) - sizes)[time] + rank[owner]
-        return cls(place.argsort(), place, sizes.tolist())
+        return cls(place.argsort(), place, sizes.tolist(), [])
 
     def to(self, device: torch.device) -> "Packing":
-        return Packing(self.order.to(device), self.place.to(device), self.sizes)
+        return Packing(self.order.to(device), self.place.to(device), self.sizes, [])
 
 
 class _Reorder(Operation):
@@ -63,7 +64,55 @@ def _first(rows: Tensor, count: int) -> Tensor:
     return rows if rows.shape[0] == count else rows[:count]
 
 
-class _Recurrence(Operation):
+class _Step(NamedTuple):
+    """One time step's rows of each buffer."""
+
+    gates: Tensor
+    sigmoids: Tensor
+    out: Tensor
+    admit: Tensor
+    forget: Tensor
+    candidate: Tensor
+    cell: Tensor | None = None
+    squashed: Tensor | None = None
+    hidden: Tensor | None = None
+
+    def advance(self, cell_before: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Overwrites the gates with their activations. Returns (hidden, cell)."""
+        self.sigmoids.sigmoid_()
+        cell = torch.mul(self.admit, self.candidate.tanh_(), out=self.cell)
+        if cell_before is not None:
+            cell.addcmul_(self.forget, cell_before)
+        return torch.mul(self.out, torch.tanh(cell, out=self.squashed), out=self.hidden), cell
+
+
+def _parts(gates: Tensor) -> tuple[Tensor, ...]:
+    return gates, gates.narrow(1, 0, gates.shape[1] // 4 * 3), *gates.chunk(4, 1)
+
+
+class _Buffers:
+    """What a recurrence writes, cut into time steps. Cutting costs as much as the arithmetic."""
+
+    def __init__(self, gates: Tensor, sizes: list[int]) -> None:
+        self.gates = gates
+        states = [gates.new_empty(gates.shape[0], gates.shape[1] // 4) for _ in range(3)]
+        self.cells, self.squashed, self.hidden = states
+        steps = _by_step((*_parts(gates), *states), sizes)
+        self._first, *self._later = (_Step(*step) for step in steps)
+        goes_on = list(zip(steps, sizes[1:], strict=False))
+        self.cells_before = [_first(step[-3], size) for step, size in goes_on]
+        self.hidden_before = [_first(step[-1], size) for step, size in goes_on]
+
+    def run(self, first_cell: Tensor | None, weight: Weight) -> None:
+        self._first.advance(first_cell)
+        for step, hidden, cell in zip(
+            self._later, self.hidden_before, self.cells_before, strict=True
+        ):
+            step.gates.add_(weight.apply(hidden))
+            step.advance(cell)
+
+
+class _Recurrence(torch.autograd.Function):
     """Packed time steps as one autograd node. It overwrites `gates` with their activations."""
 
     @staticmethod
@@ -72,35 +121,19 @@ class _Recurrence(Operation):
         gates: Tensor,
         first_cell: Tensor | None,
         _: Tensor | None,
-        weight: Weight | None,
+        weight: Weight,
         sizes: list[int],
     ) -> tuple[Tensor, Tensor]:
-        gates = gates.detach()
-        width = gates.shape[1] // 4
-        cells, squashed, hidden = (gates.new_empty(gates.shape[0], width) for _ in range(3))
-        parts = (gates, gates[:, : 3 * width], *gates.chunk(4, 1), cells, squashed, hidden)
-        last_cell, last_hidden = first_cell, None
-        cells_before, hidden_before = [], []
-        for size, step in zip(sizes, _by_step(parts, sizes), strict=True):
-            all_gates, sigmoids, out, admit, forget, candidate, cell, tanh_cell, h = step
-            if weight and last_hidden is not None:
-                hidden_before.append(_first(last_hidden, size))
-                all_gates.add_(weight.apply(hidden_before[-1]))
-            sigmoids.sigmoid_()
-            torch.mul(admit, candidate.tanh_(), out=cell)
-            if last_cell is not None:
-                cells_before.append(_first(last_cell, size))
-                cell.addcmul_(forget, cells_before[-1])
-            torch.mul(out, torch.tanh(cell, out=tanh_cell), out=h)
-            last_cell, last_hidden = cell, h
-        if any(ctx.needs_input_grad):
-            if first_cell is None:
-                cells_before.insert(0, cells.new_zeros(sizes[0], width))
-            inputs = torch.cat(hidden_before) if hidden_before else None
-            ctx.save_for_backward(gates, squashed, torch.cat(cells_before), inputs)
-            ctx.weight, ctx.sizes = weight, sizes
-            ctx.set_materialize_grads(False)
-        return hidden, cells
+        own = _Buffers(gates.detach(), sizes)
+        own.run(first_cell, weight)
+        if first_cell is None:
+            first_cell = own.cells.new_zeros(sizes[0], own.cells.shape[1])
+        cells_before = torch.cat([first_cell, *own.cells_before])
+        inputs = torch.cat(own.hidden_before) if own.hidden_before else None
+        ctx.save_for_backward(own.gates, own.squashed, cells_before, inputs)
+        ctx.weight, ctx.sizes = weight, sizes
+        ctx.set_materialize_grads(False)
+        return own.hidden, own.cells
 
     @staticmethod
     def backward(ctx: Any, d_hidden: Tensor, d_cells: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -144,7 +177,9 @@ def _by_step(parts: tuple[Tensor, ...], sizes: list[int]) -> list[tuple[Tensor, 
 
 def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     """One step whose gates already hold the recurrent term. Returns (hidden, cell)."""
-    return _Recurrence.run(gates, cell, None, None, [gates.shape[0]])
+    if torch.is_grad_enabled():
+        return _Recurrence.apply(gates, cell, None, None, [gates.shape[0]])
+    return _Step(*_parts(gates)).advance(cell)
 
 
 def gate_layer(inputs: int, hidden: int) -> nn.Linear:
@@ -163,7 +198,17 @@ class LstmLayer(nn.Module):
         self.input = gate_layer(inputs, hidden)
         self.recurrent = nn.Linear(hidden, 4 * hidden, bias=False)
 
-    def forward(self, gates: Tensor, sizes: list[int], products: Products) -> Tensor:
-        """Packed gates [elements, 4 * hidden] -> states [elements, hidden], in `products.dtype`."""
+    def forward(self, gates: Tensor, packing: Packing, products: Products) -> Tensor:
+        """Packed gates [elements, 4 * hidden] -> states [elements, hidden], in `products.dtype`.
+
+        Where no gradient is kept, the next recurrence over `packing` overwrites the states.
+        """
         weight = products.weight(self.recurrent)
-        return _Recurrence.run(gates, None, weight.stand_in, weight, sizes)[0]
+        if torch.is_grad_enabled():
+            return _Recurrence.apply(gates, None, weight.stand_in, weight, packing.sizes)[0]
+        if packing.spare:
+            packing.spare[0].gates.copy_(gates)
+        else:
+            packing.spare.append(_Buffers(gates, packing.sizes))
+        packing.spare[0].run(None, weight)
+        return packing.spare[0].hidden

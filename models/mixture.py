@@ -19,55 +19,63 @@ class Offers(NamedTuple):
     """The words that could be copied, each with its row and its attention."""
 
     row: Tensor
+    term: Tensor  # 2 * row, plus 1 for a triple
     word: Tensor
     weight: Tensor
 
-    def on(self, words: Tensor) -> Tensor:
-        """The attention on the offers of each row's word: [rows] -> [rows]."""
-        wanted = self.word == words.index_select(0, self.row)
-        return group_sum(self.weight * wanted, self.row, words.shape[0])
 
-
-def offers(reading: Reading, attention: Attention) -> tuple[Offers, Offers]:
+def offers(reading: Reading, attention: Attention) -> Offers:
     """Equations 16 and 17, before the sum per word. Not-A-Fact is never a word."""
-    return (
-        Offers(reading.row_tokens.owner, reading.token_word, attention.words),
-        Offers(reading.row_triples.owner, reading.triple_word, attention.triples * reading.is_fact),
-    )
+    weight = torch.cat([attention.words, attention.triples * reading.is_fact])
+    return Offers(reading.offer_row, reading.offer_term, reading.offer_word, weight)
 
 
 def in_sequence(steps: Sequence[Offers], rows: Sequence[int]) -> Offers:
     """The offers of several steps, with each step's rows after those of the step before."""
     starts = accumulate(rows[:-1], initial=0)
-    moved = (step._replace(row=step.row + start) for step, start in zip(steps, starts, strict=True))
-    return Offers(*map(torch.cat, zip(*moved, strict=True)))
+    term = torch.cat([step.term + 2 * start for step, start in zip(steps, starts, strict=True)])
+    words, weights = zip(*((step.word, step.weight) for step in steps), strict=True)
+    return Offers(term >> 1, term, torch.cat(words), torch.cat(weights))
+
+
+class Copies(NamedTuple):
+    """P(y)'s terms for copying from the context and from the graph."""
+
+    offers: Offers
+    factors: Tensor  # [rows, 2]
+
+    def shares(self, words: Tensor) -> Tensor:
+        """Both terms for one word of each row: [rows] -> [rows, 2]."""
+        row, term, word, weight = self.offers
+        wanted = word == words.index_select(0, row)
+        return group_sum(weight * wanted, term, self.factors.numel()).view(-1, 2) * self.factors
+
+    def added_to(self, generated: Tensor) -> Tensor:
+        """P(y) of every word, from the term for generating it: [rows, words]."""
+        row, term, word, weight = self.offers
+        places = word.add(row, alpha=generated.shape[1])
+        weight = weight * self.factors.view(-1).index_select(0, term)
+        return generated.view(-1).index_add(0, places, weight).view_as(generated)
 
 
 class Distribution(NamedTuple):
     """P(y) of each row, as three terms that are summed only where they are needed."""
 
-    generated: Tensor  # [rows, vocabulary]
-    copies: tuple[Offers, Offers]  # from the context and from the graph
-    factors: tuple[Tensor, Tensor, Tensor]  # [rows] each, of those three
+    softmax: Tensor  # [rows, vocabulary]
+    generate: Tensor  # [rows, 1], its factor
+    copies: Copies
     gates: Tensor  # [rows, 2], γ1 and γ2
 
-    def shares(self, words: Tensor) -> Tensor:
-        """The three terms for one word of each row: [rows] -> [rows, 3]."""
-        known = words < self.generated.shape[1]
-        generated = self.generated.gather(1, (words * known)[:, None]).squeeze(1) * known
-        terms = [generated, *(part.on(words) for part in self.copies)]
-        return torch.stack(terms, 1) * torch.stack(self.factors, 1)
+    def of(self, words: Tensor) -> Tensor:
+        """P(y) of one word of each row: [rows] -> [rows]."""
+        known = (words < self.softmax.shape[1])[:, None]
+        generated = self.softmax.gather(1, words[:, None] * known) * known * self.generate
+        return generated.squeeze(1) + self.copies.shares(words).sum(1)
 
-    def over(self, words: int) -> Tensor:
-        """P(y) of the vocabulary and the extra words: [rows, words]."""
-        factor, *copy_factors = self.factors
-        padding = 0, words - self.generated.shape[1]
-        total = nn.functional.pad(self.generated, padding).mul_(factor[:, None])
-        flat = total.view(-1)
-        for part, factor in zip(self.copies, copy_factors, strict=True):
-            weights = part.weight * factor.index_select(0, part.row)
-            flat.index_add_(0, part.word.add(part.row, alpha=words), weights)
-        return total
+    def generated_over(self, words: int) -> Tensor:
+        """The term for generating, of the vocabulary and the extra words: [rows, words]."""
+        padding = 0, words - self.softmax.shape[1]
+        return torch.constant_pad_nd(self.softmax, padding).mul_(self.generate)
 
 
 class Mixture(nn.Module):
@@ -80,24 +88,23 @@ class Mixture(nn.Module):
             self.gates = nn.Linear(sizes.hidden + sizes.read, self._sources)  # W_2 and W_3
         self.dropout = Dropout(sizes.dropout)
 
-    def forward(
-        self, features: Tensor, copies: tuple[Offers, Offers], products: Products
-    ) -> Distribution:
-        features, triples = self.dropout(features), copies[1]
-        generated = products(self.w_1, features).softmax(1)  # Equation 15
+    def forward(self, features: Tensor, offered: Offers, products: Products) -> Distribution:
+        features = self.dropout(features)
         gates = self._gates(features)
-        from_graph, generate = gates.unbind(1)
+        from_graph, generate = gates.chunk(2, 1)
         # The attention that Not-A-Fact takes falls to the context, or to the vocabulary in a
         # network that cannot copy from there.
-        on_facts = group_sum(triples.weight, triples.row, features.shape[0]).clamp(max=1)
+        attended = group_sum(offered.weight, offered.term, 2 * features.shape[0])
+        on_facts = attended[1::2, None].clamp(max=1)
         copy = 1 - generate
         to_graph = copy * from_graph
-        rest = copy - to_graph * on_facts
+        rest = copy.addcmul(to_graph, on_facts, value=-1)
         # Equations 19 and 21.
-        if self._design.copies_context:
-            return Distribution(generated, copies, (generate, rest, to_graph), gates)
-        factors = generate + rest, torch.zeros_like(rest), to_graph
-        return Distribution(generated, copies, factors, gates)
+        if not self._design.copies_context:
+            generate, rest = generate + rest, torch.zeros_like(rest)
+        copies = Copies(offered, torch.cat([rest, to_graph], 1))
+        softmax = products(self.w_1, features).softmax(1)  # Equation 15
+        return Distribution(softmax, generate, copies, gates)
 
     def _gates(self, features: Tensor) -> Tensor:
         """Equations 18 and 20. A gate with only one way to go is fixed."""

@@ -111,13 +111,12 @@ class Network(nn.Module):
             features.append(step.features)
             offered.append(offers(reading, step.attention))
 
-        context, graph = (in_sequence(steps, packing.sizes) for steps in zip(*offered, strict=True))
+        every = in_sequence(offered, packing.sizes)
         if extras_as_unk:
             gold = self._in_vocabulary(gold)
-            context = context._replace(word=self._in_vocabulary(context.word))
-            graph = graph._replace(word=self._in_vocabulary(graph.word))
-        shares = self.mixture(torch.cat(features), (context, graph), products).shares(gold)
-        return -(shares.sum(1) + SMALLEST_PROBABILITY).log()[packing.place.to(device)]
+            every = every._replace(word=self._in_vocabulary(every.word))
+        p = self.mixture(torch.cat(features), every, products).of(gold)
+        return -(p + SMALLEST_PROBABILITY).log()[packing.place.to(device)]
 
     def _in_vocabulary(self, words: Tensor) -> Tensor:
         return words.masked_fill(words >= self.sizes.vocabulary, UNK)

@@ -1,11 +1,24 @@
 """The product of a single row with a weight, which is most of the work in one reply."""
 
+import mmap
+from contextlib import suppress
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 # How many outputs the kernel sums in its registers at once.
 _STRIP = 256
+_HUGE_PAGE = 2 << 20
+
+
+def _on_huge_pages(values: Tensor) -> Tensor:
+    """A contiguous copy. Streaming it from 4 kB pages would flush the processor's page cache."""
+    memory = mmap.mmap(-1, -(-values.nbytes // _HUGE_PAGE) * _HUGE_PAGE, mmap.MAP_PRIVATE)
+    with suppress(AttributeError, OSError):  # Only Linux has them, and it may not.
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    copy = torch.frombuffer(memory, dtype=values.dtype, count=values.numel())
+    return copy.view(values.shape).copy_(values)
 
 
 class OneRow:
@@ -19,7 +32,7 @@ class OneRow:
         width = min(_STRIP, self._outputs)
         padded = functional.pad(matrix, (0, 0, 0, -self._outputs % width))
         self._strips = len(padded) // width
-        strips = padded.reshape(self._strips, width, inputs).mT.contiguous()
+        strips = _on_huge_pages(padded.reshape(self._strips, width, inputs).mT)
         self._table = strips.view(-1, width)
         self._items = torch.arange(len(self._table), dtype=torch.int32)
         self._starts = self._items[::inputs].contiguous()

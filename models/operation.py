@@ -9,8 +9,6 @@ from torch import Tensor
 class _NoBackward:
     """Takes what a forward pass would keep for its backward pass."""
 
-    needs_input_grad = ()
-
     def save_for_backward(self, *tensors: Tensor) -> None:
         """Nothing will read them."""
 

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from kcmc.models.one_row import OneRow
-from kcmc.models.operation import Operation
 
 # From this many rows on, a product runs at full speed without packing its weight first.
 _TALL = 192
+_UNPADDED = 64
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
@@ -52,7 +52,9 @@ def _stacked(parts: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
     oneDNN compiles a kernel for each new shape, which takes longer than the product does.
     """
     first, rows = parts[0], sum(part.shape[0] for part in parts)
-    padding = -rows % (1 << max(4, rows.bit_length() - 5)) if rows > 64 and first.is_cpu else 0
+    padding = (
+        -rows % (1 << max(4, rows.bit_length() - 5)) if rows > _UNPADDED and first.is_cpu else 0
+    )
     if len(parts) > 1:
         return torch.cat([*parts, first.new_zeros(padding, first.shape[1])]).to(dtype)
     if not padding:
@@ -102,10 +104,11 @@ class Deferred(torch.autograd.Function):
 
 
 class Weight:
-    """One parameter matrix for the length of one pass."""
+    """One linear layer for the length of one pass."""
 
-    def __init__(self, parameter: Tensor, dtype: torch.dtype) -> None:
-        self.dtype = dtype
+    def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
+        parameter, self.bias = layer.weight, layer.bias
+        self.dtype, self.wide_dtype = dtype, parameter.dtype
         matrix = parameter.detach().to(dtype)
         self.apply = _Multiplier(matrix)
         self.apply_transposed = _Multiplier(matrix.T)
@@ -122,8 +125,14 @@ class Weight:
         """Each product's input and output gradient, noted in the backward pass."""
         self.stand_in = Deferred.apply(parameter, gradient)
 
+    def times(self, rows: Tensor) -> Tensor:
+        """`rows @ weight.T` in `dtype`."""
+        if rows.shape[0] <= _UNPADDED and not torch.is_grad_enabled():
+            return self.apply(rows.to(self.dtype))
+        return _Product.apply(rows, self.stand_in, self)
 
-class _Product(Operation):
+
+class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, _: Tensor, weight: Weight) -> Tensor:
         ctx.rows, ctx.weight = _stacked([rows.detach()], weight.dtype), weight
@@ -149,18 +158,16 @@ class Products:
 
     def weight(self, layer: nn.Linear) -> Weight:
         if layer not in self._weights:
-            self._weights[layer] = Weight(layer.weight, self.dtype)
+            self._weights[layer] = Weight(layer, self.dtype)
         return self._weights[layer]
 
     def __call__(self, layer: nn.Linear, rows: Tensor) -> Tensor:
         """The layer's output in the precision of its parameters."""
-        result = self._product(layer, rows).to(layer.weight.dtype)
-        return result if layer.bias is None else result.add_(layer.bias)
+        weight = self.weight(layer)
+        result = weight.times(rows).to(weight.wide_dtype)
+        return result if weight.bias is None else result.add_(weight.bias)
 
     def narrow(self, layer: nn.Linear, rows: Tensor) -> Tensor:
         """The layer's output in `dtype`, for an LSTM that works in it."""
-        return self._product(layer, rows).add_(layer.bias.to(self.dtype))
-
-    def _product(self, layer: nn.Linear, rows: Tensor) -> Tensor:
         weight = self.weight(layer)
-        return _Product.run(rows, weight.stand_in, weight)
+        return weight.times(rows).add_(weight.bias.to(self.dtype))

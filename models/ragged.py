@@ -60,7 +60,7 @@ class _Softmax(Operation):
 
 def group_softmax(scores: Tensor, group: Tensor, groups: int) -> Tensor:
     """PyG's softmax within each group, with its gradient in closed form."""
-    return _Softmax.run(scores, group, groups)
+    return scores.softmax(0) if groups == 1 else _Softmax.run(scores, group, groups)
 
 
 def _pool(table: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:

@@ -41,7 +41,7 @@ class Attention(NamedTuple):
 
     @classmethod
     def none(cls, reading: Reading, like: Tensor) -> "Attention":
-        tokens, triples = reading.token_word.shape[0], reading.triple_word.shape[0]
+        tokens, triples = reading.token_place.shape[0], reading.is_fact.shape[0]
         return cls(*map(like.new_zeros, (reading.slots, tokens, tokens, triples)))
 
 

@@ -26,13 +26,16 @@ class Reading(NamedTuple):
     flat_tokens: Pairs  # the same tokens, numbered as in `flat_ptr`
     token_place: Tensor  # each of those tokens' slot, in packed order
     token_graph: Tensor  # each of those tokens' place in `row_graphs`
-    token_word: Tensor
     row_graphs: Pairs  # a row's distinct graphs
     row_triples: Pairs
     triple_graph: Tensor  # each of those triples' place in `row_graphs`
-    triple_word: Tensor  # UNK for Not-A-Fact
-    is_fact: Tensor  # per triple
+    is_fact: Tensor  # per triple, as 0.0 or 1.0
     inner_group: Tensor  # each token's slot, twice over, and each triple's graph, numbered apart
+    # What could be copied: `row_tokens`, and then `row_triples`.
+    offer_row: Tensor
+    offer_item: Tensor
+    offer_term: Tensor  # 2 * row, plus 1 for a triple
+    offer_word: Tensor  # UNK for Not-A-Fact
 
 
 def flat_ptr(batch: DialogueBatch) -> Tensor:
@@ -68,8 +71,8 @@ class Readings:
         self._token_word = batch.token_word[row_tokens.item].to(device)
         self._triple_graph = graph_triples.owner.to(device)
         far_word = batch.graphs.far_word[row_triples.item].to(device)
-        self._is_fact = far_word != NO_WORD
-        self._triple_word = far_word.where(self._is_fact, UNK)
+        is_fact = far_word != NO_WORD
+        self._is_fact, self._triple_word = is_fact.float(), far_word.where(is_fact, UNK)
 
     def first(self, rows: int) -> Reading:
         slots, tokens, graphs, triples = (ends[rows] for ends in self._ends)
@@ -79,22 +82,27 @@ class Readings:
         packing = packing.to(self._device)
         slot_tokens = self._slot_tokens.first(slots, tokens)
         slot, triple_graph = slot_tokens.owner, self._triple_graph[:triples]
+        row_tokens = self._row_tokens.first(rows, tokens)
+        row_triples = self._row_triples.first(rows, triples)
+        term = torch.cat([2 * row_tokens.owner, 2 * row_triples.owner + 1])
         return Reading(
             rows=rows,
             batch_row=self._batch_row[:rows],
             slots=slots,
             packing=packing,
             packed_row=packed_row,
-            row_tokens=self._row_tokens.first(rows, tokens),
+            row_tokens=row_tokens,
             slot_tokens=slot_tokens,
             flat_tokens=self._flat_tokens.first(rows, tokens),
             token_place=packing.place[slot],
             token_graph=self._token_graph[:tokens],
-            token_word=self._token_word[:tokens],
             row_graphs=self._row_graphs.first(rows, graphs),
-            row_triples=self._row_triples.first(rows, triples),
+            row_triples=row_triples,
             triple_graph=triple_graph,
-            triple_word=self._triple_word[:triples],
             is_fact=self._is_fact[:triples],
             inner_group=torch.cat([slot, slot + slots, triple_graph + 2 * slots]),
+            offer_row=term >> 1,
+            offer_item=torch.cat([row_tokens.item, row_triples.item]),
+            offer_term=term,
+            offer_word=torch.cat([self._token_word[:tokens], self._triple_word[:triples]]),
         )

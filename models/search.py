@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from kcmc.models.batch import END
+from kcmc.models.batch import END, START
 
 
 @dataclass(frozen=True)
@@ -25,43 +25,66 @@ class Search:
     opening: tuple[int, ...] = ()
     """Every response begins with these words."""
 
-    def choose(
-        self, log_p: Tensor, scores: Tensor, said: Tensor, random: torch.Generator
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Extend the hypotheses, `beams` in a row per response. Returns (parent, word, score).
 
-        `log_p` is [hypotheses, words], `scores` [hypotheses] and `said` [hypotheses, steps].
-        """
-        if said.shape[1] < self.min_tokens:
-            log_p[:, END] = -torch.inf
-        if 0 < self.no_repeat <= said.shape[1]:
-            self._block_repeats(log_p, said)
-        if said.shape[1] < len(self.opening):
-            log_p.fill_(-torch.inf)[:, self.opening[said.shape[1]]] = 0.0
-        if said.shape[1]:
-            # A finished hypothesis repeats END at no cost.
-            finished = said[:, -1] == END
-            log_p.masked_fill_(finished[:, None], -torch.inf)
-            log_p[:, END].masked_fill_(finished, 0.0)
-        hypotheses, words = log_p.shape
-        own = torch.arange(hypotheses, device=log_p.device)
-        if self.beams == 1:
-            word = self._sample(log_p, random) if self.temperature else log_p.argmax(1)
-            return own, word, scores + log_p[own, word]
-        best, place = (scores[:, None] + log_p).view(-1, self.beams * words).topk(self.beams)
-        parent = own[:: self.beams, None] + place // words
-        return parent.flatten(), (place % words).flatten(), best.flatten()
+class Hypotheses:
+    """A search under way, with `beams` hypotheses in a row per response."""
 
-    def _block_repeats(self, log_p: Tensor, said: Tensor) -> None:
-        grams = said.unfold(1, self.no_repeat, 1)  # [hypotheses, grams, n]
-        tail = said[:, said.shape[1] - self.no_repeat + 1 :]
-        repeats = (grams[:, :, :-1] == tail[:, None]).all(2)
-        penalty = torch.zeros_like(repeats, dtype=log_p.dtype).masked_fill_(repeats, -torch.inf)
-        log_p.scatter_add_(1, grams[:, :, -1], penalty)
+    def __init__(self, search: Search, responses: int, device: torch.device) -> None:
+        self._search, self._length = search, 0
+        self._barred, self._barred_early = (
+            torch.tensor(words, dtype=torch.long, device=device)
+            for words in (search.never_say, (*search.never_say, END))
+        )
+        self._random = torch.Generator(device)
+        self._random.seed() if search.seed is None else self._random.manual_seed(search.seed)
+        first = torch.tensor([0.0] + [-torch.inf] * (search.beams - 1), device=device)
+        self._scores = first.repeat(responses)
+        self.words = torch.full_like(self._scores, START, dtype=torch.long)
+        """Each hypothesis's last word. One that has ended goes on saying END."""
+        self._said = self.words.new_empty(len(self.words), 0)
 
-    def _sample(self, log_p: Tensor, random: torch.Generator) -> Tensor:
-        p, word = (log_p / self.temperature).softmax(1).sort(1, descending=True)
-        p.masked_fill_(p.cumsum(1) - p >= self.top_p, 0.0)
+    def extend(self, p: Tensor) -> Tensor | None:
+        """Choose by P(y) [hypotheses, words], which is overwritten. Returns any beams' parents."""
+        search, ended, parents = self._search, self.words == END, None
+        self._constrain(p)
+        if search.beams == 1:
+            words = self._sample(p) if search.temperature else p.argmax(1)
+            self.words = words.masked_fill_(ended, END)
+        else:
+            parents = self._extend_beams(p, ended)
+        if search.no_repeat:
+            said = self._said if parents is None else self._said[parents]
+            self._said = torch.cat([said, self.words[:, None]], 1)
+        self._length += 1
+        return parents
+
+    def keep(self, hypotheses: Tensor) -> None:
+        self.words, self._scores, self._said = (
+            part[hypotheses] for part in (self.words, self._scores, self._said)
+        )
+
+    def _constrain(self, p: Tensor) -> None:
+        search, length = self._search, self._length
+        p.index_fill_(1, self._barred_early if length < search.min_tokens else self._barred, 0.0)
+        if 0 < search.no_repeat <= length:
+            grams = self._said.unfold(1, search.no_repeat, 1)  # [hypotheses, grams, n]
+            tail = self._said[:, length - search.no_repeat + 1 :]
+            differs = (grams[:, :, :-1] != tail[:, None]).any(2)
+            p.scatter_reduce_(1, grams[:, :, -1], differs.to(p.dtype), "amin")
+        if length < len(search.opening):
+            p.zero_()[:, search.opening[length]] = 1.0
+
+    def _extend_beams(self, p: Tensor, ended: Tensor) -> Tensor:
+        beams, (hypotheses, words) = self._search.beams, p.shape
+        p.masked_fill_(ended[:, None], 0.0)[:, END].masked_fill_(ended, 1.0)
+        best, place = (self._scores[:, None] + p.log_()).view(-1, beams * words).topk(beams)
+        self._scores, self.words = best.flatten(), (place % words).flatten()
+        firsts = torch.arange(0, hypotheses, beams, device=p.device)
+        return (firsts[:, None] + place // words).flatten()
+
+    def _sample(self, p: Tensor) -> Tensor:
+        p, word = (p.log_() / self._search.temperature).softmax(1).sort(1, descending=True)
+        p.masked_fill_(p.cumsum(1) - p >= self._search.top_p, 0.0)
         # The exponential race draws as `multinomial` does, without waiting for the device.
-        race = p / torch.empty_like(p).exponential_(generator=random).clamp_(min=1e-20)
+        race = p / torch.empty_like(p).exponential_(generator=self._random).clamp_(min=1e-20)
         return word.gather(1, race.argmax(1, keepdim=True))[:, 0]

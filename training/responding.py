@@ -9,7 +9,8 @@ import torch
 from kcmc.graph.triple import Triple
 from kcmc.graph.words import normalise
 from kcmc.models.batch import END
-from kcmc.models.decoding import Choice, Generator, Source
+from kcmc.models.choices import Choice, Source
+from kcmc.models.decoding import Generator
 from kcmc.models.network import Network
 from kcmc.models.search import Search
 from kcmc.training.collate import Collated, Collator

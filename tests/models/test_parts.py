@@ -28,7 +28,7 @@ def test_the_lstm_is_torchs():
             getattr(theirs, name).copy_(value.roll(-4, 0))  # torch has the output gate last
     inputs = torch.randn(8, 3, dtype=torch.float64)
     packing = Packing.of(Pairs.spanning(torch.tensor([0, 2, 7, 8]), torch.arange(3)))
-    states = layer(layer.input(pack(inputs, packing)), packing.sizes, Products(torch.float64))
+    states = layer(layer.input(pack(inputs, packing)), packing, Products(torch.float64))
     expected = torch.cat([theirs(sequence)[0] for sequence in inputs.split([2, 5, 1])])
     assert_close(unpack(states, packing), expected)
 
