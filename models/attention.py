@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from kcmc.models.batch import DialogueBatch
 from kcmc.models.dropout import Dropout
 from kcmc.models.layers import Layers
-from kcmc.models.lstm import LstmLayer, pack
+from kcmc.models.lstm import LstmLayer
+from kcmc.models.packing import pack
 from kcmc.models.products import Products
 from kcmc.models.ragged import Table, group_softmax, group_sum
 from kcmc.models.reader import Attention, Context, Reader

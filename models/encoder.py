@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from kcmc.models.dropout import Dropout
 from kcmc.models.layers import Layers
-from kcmc.models.lstm import LstmLayer, Packing, pack, unpack
+from kcmc.models.lstm import LstmLayer
+from kcmc.models.packing import Packing, pack, unpack
 from kcmc.models.products import Products
 from kcmc.models.ragged import Pairs
 from kcmc.models.sizes import Sizes

@@ -13,8 +13,8 @@ from kcmc.models.encoder import WordEncoder
 from kcmc.models.flat import FlatReader
 from kcmc.models.fusion import KnowledgeFusion
 from kcmc.models.hred import HredReader
-from kcmc.models.lstm import Packing
 from kcmc.models.mixture import Mixture, in_sequence, offers
+from kcmc.models.packing import Packing
 from kcmc.models.products import Products
 from kcmc.models.ragged import Pairs
 from kcmc.models.reader import Attention, Context, Reader

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from kcmc.models.batch import NO_WORD, UNK, DialogueBatch
-from kcmc.models.lstm import Packing
+from kcmc.models.packing import Packing
 from kcmc.models.ragged import Pairs
 
 

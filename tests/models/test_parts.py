@@ -1,11 +1,14 @@
 import pytest
 import torch
+from model_support import gradients, needs_cuda
 from torch import nn
 from torch.testing import assert_close
 
+from kcmc.models import replay
 from kcmc.models.dropout import Dropout
-from kcmc.models.lstm import LstmLayer, Packing, pack, unpack
+from kcmc.models.lstm import LstmLayer
 from kcmc.models.one_row import OneRow
+from kcmc.models.packing import Packing, pack, unpack
 from kcmc.models.products import Products
 from kcmc.models.ragged import Pairs, group_softmax
 from kcmc.models.transe import train_transe
@@ -31,6 +34,37 @@ def test_the_lstm_is_torchs():
     states = layer(layer.input(pack(inputs, packing)), packing, Products(torch.float64))
     expected = torch.cat([theirs(sequence)[0] for sequence in inputs.split([2, 5, 1])])
     assert_close(unpack(states, packing), expected)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+def test_a_padded_grid_has_the_states_and_gradients_of_packed_sequences(device, monkeypatch):
+    """Two layers take turns in a grid's buffers. A CPU checks the padding, but has no graphs."""
+    if device == "cpu":
+        monkeypatch.setattr(replay, "_captured", lambda work, _: work)
+    torch.manual_seed(0)
+    layers = nn.ModuleList(LstmLayer(4, 4) for _ in range(2)).double().to(device)
+
+    def states_of(inputs, packing):
+        products = Products(torch.float64)
+        for layer in layers:
+            inputs = layer(products.narrow(layer.input, inputs), packing, products)
+        return inputs
+
+    for lengths in ([8, 1, 5], [2], [3] * 32, [9, 2] * 17):
+        ptr = torch.tensor([0, *lengths]).cumsum(0)
+        packed = Packing.of(Pairs.spanning(ptr, torch.arange(len(lengths))))
+        padded = packed._replace(grid=replay.Grid.of(packed.sizes, torch.device(device)))
+        inputs, weights = torch.randn(2, sum(lengths), 4, dtype=torch.float64, device=device)
+        with torch.inference_mode():
+            inferred = states_of(inputs, padded)
+        found, expected = states_of(inputs, padded), states_of(inputs, packed)
+        assert_close((inferred, found), (expected, expected))
+        assert_close(gradients(layers, found * weights), gradients(layers, expected * weights))
+
+
+def test_a_grid_too_large_to_keep_is_not_made():
+    assert replay.Grid.of([200] * 128, torch.device("cpu"))
+    assert replay.Grid.of([200] * 129, torch.device("cpu")) is None
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
