@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.utils import softmax
 
 from kcmc.models.batch import UNK, Subgraphs
-from kcmc.models.ragged import group_softmax, group_sum
+from kcmc.models.ragged import group_sum
 from kcmc.models.sizes import Sizes
 
 
@@ -43,7 +44,7 @@ class KnowledgeFusion(nn.Module):
         # Equation 3, with W_e = [W_h W_t].
         ends = self.w_h(entities).index_select(0, heads) + self.w_t(entities).index_select(0, tails)
         scores = (self.w_r(relations).index_select(0, graphs.edge_type) * ends.tanh()).sum(1)
-        attention = group_softmax(scores, graphs.edge_graph, count)
+        attention = softmax(scores, graphs.edge_graph, num_nodes=count)
         # Equation 2.
         vectors = group_sum(attention[:, None] * torch.cat([h, t], 1), graphs.edge_graph, count)
         if self.marks is not None:

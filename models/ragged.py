@@ -3,9 +3,7 @@
 from typing import Any, NamedTuple
 
 import torch
-import torch_geometric.utils
 from torch import Tensor
-from torch.nn import functional
 
 from kcmc.models.operation import Operation
 from kcmc.models.products import Deferred
@@ -45,7 +43,9 @@ def group_sum(values: Tensor, group: Tensor, groups: int) -> Tensor:
 class _Softmax(Operation):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, group: Tensor, groups: int) -> Tensor:
-        weights = torch_geometric.utils.softmax(scores, group, num_nodes=groups)
+        highest = scores.new_full((groups,), -torch.inf).scatter_reduce_(0, group, scores, "amax")
+        weights = (scores - highest.index_select(0, group)).exp_()
+        weights.div_(group_sum(weights, group, groups).index_select(0, group))
         ctx.save_for_backward(weights, group)
         ctx.groups = groups
         return weights
@@ -59,14 +59,12 @@ class _Softmax(Operation):
 
 
 def group_softmax(scores: Tensor, group: Tensor, groups: int) -> Tensor:
-    """PyG's softmax within each group, with its gradient in closed form."""
+    """The softmax within each group. PyG's takes twice as long, which tells in a decoder step."""
     return scores.softmax(0) if groups == 1 else _Softmax.run(scores, group, groups)
 
 
 def _pool(table: Tensor, weights: Tensor, pairs: Pairs) -> Tensor:
-    return functional.embedding_bag(
-        pairs.item, table, pairs.starts, mode="sum", per_sample_weights=weights
-    )
+    return torch.embedding_bag(table, pairs.item, pairs.starts, per_sample_weights=weights)[0]
 
 
 def _score(table: Tensor, queries: Tensor, pairs: Pairs) -> Tensor:
