@@ -125,18 +125,22 @@ def _time_decoding(
 
 
 def _replier(responder: Responder, corpus: Corpus) -> Callable[[Part], object]:
-    """What `chat` runs. A snapshot's turns are linked already, and it has no KB to ask."""
+    """What `chat` runs, up to each word's source. A snapshot's turns are linked already."""
     if isinstance(corpus.knowledge, FrozenKnowledge):
-        return lambda part: responder(responder.collator.for_generating([part]), _FIFTEEN_TOKENS)
+        collate = responder.collator.for_generating
+        return lambda part: responder(collate([part]), _FIFTEEN_TOKENS)[0].words
     # Imported here, so that work from a snapshot needs neither neo4j nor spaCy.
     from kcmc.app.bot import Bot
     from kcmc.training.live import LiveKnowledge
 
     assert isinstance(corpus.knowledge, LiveKnowledge)
     bot = Bot(responder, corpus.knowledge, _FIFTEEN_TOKENS)
-    return lambda part: bot.respond(
-        [[Turn(line.speaker, line.text) for line in part.example[: part.responses[0]]]]
-    )
+
+    def chat(part: Part) -> object:
+        history = [Turn(line.speaker, line.text) for line in part.example[: part.responses[0]]]
+        return bot.respond([history])[0].tokens
+
+    return chat
 
 
 def _by_context_size(examples: Iterable[Example], turns: int) -> list[Share]:

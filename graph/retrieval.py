@@ -84,6 +84,10 @@ class KnowledgeBase:
         self._frequency = frequency
         self._subgraphs.clear()
 
+    @property
+    def entities(self) -> list[str]:
+        return self._names[0]
+
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon(*self._names, lemma=lemma)

@@ -35,17 +35,18 @@ class Generator:
         Each chunk is some graphs, and which of them the next run of words has.
         """
         device, encode = self.model.device, self.model.fusion.encode_graphs
-        gates: list[Tensor] = []
+        # Products hold buffers, and another thread may be decoding meanwhile.
+        products, gates = Products(self.products.dtype), list[Tensor]()
         for graphs, index in chunks:
             vectors = encode(graphs.on(device))[1][index.to(device)]
-            gates.append(self._gates_of(sum(map(len, gates)), vectors))
+            gates.append(self._gates_of(sum(map(len, gates)), vectors, products))
         self._word_gates = torch.cat([*gates, gates[0].new_empty(_SPARE_ROWS, gates[0].shape[1])])
 
-    def _gates_of(self, first: int, graph_vectors: Tensor) -> Tensor:
+    def _gates_of(self, first: int, graph_vectors: Tensor, products: Products) -> Tensor:
         """What the decoder takes from w(y), for the words from `first` on."""
         words = torch.arange(first, first + len(graph_vectors), device=graph_vectors.device)
         fused = self.model.fusion(words, graph_vectors)
-        return self.model.decoder.word_gates(fused, self.products).to(self.products.dtype)
+        return self.model.decoder.word_gates(fused, products).to(products.dtype)
 
     @torch.inference_mode()
     def __call__(self, batch: DialogueBatch, search: Search) -> list[list[Choice]]:
@@ -94,7 +95,7 @@ class Generator:
         if len(table) < words:
             table = torch.cat([table, table.new_empty(words - len(table), table.shape[1])])
         if len(graph_vectors):
-            table[vocabulary:words] = self._gates_of(vocabulary, graph_vectors)
+            table[vocabulary:words] = self._gates_of(vocabulary, graph_vectors, self.products)
         return table[:words]
 
 

@@ -109,7 +109,11 @@ class Mixture(nn.Module):
     def _gates(self, features: Tensor) -> Tensor:
         """Equations 18 and 20. A gate with only one way to go is fixed."""
         if self._sources == 2:
-            return self.gates(features).sigmoid()
+            return self._learnt_gates(features)
         fixed = features.new_ones(len(features), 1)
-        generate = self.gates(features).sigmoid() if self._sources else fixed
+        generate = self._learnt_gates(features) if self._sources else fixed
         return torch.cat([fixed * self._design.copies_triples, generate], 1)
+
+    def _learnt_gates(self, features: Tensor) -> Tensor:
+        gates = self.gates
+        return torch.linalg.vecdot(features.unsqueeze(1), gates.weight).add_(gates.bias).sigmoid_()

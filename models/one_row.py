@@ -13,7 +13,7 @@ _HUGE_PAGE = 2 << 20
 
 
 def _on_huge_pages(values: Tensor) -> Tensor:
-    """A contiguous copy. Streaming it from 4 kB pages would flush the processor's page cache."""
+    """A contiguous copy. Streaming it from 4 kB pages would flush the processor's TLB."""
     memory = mmap.mmap(-1, -(-values.nbytes // _HUGE_PAGE) * _HUGE_PAGE, mmap.MAP_PRIVATE)
     with suppress(AttributeError, OSError):  # Only Linux has them, and it may not.
         memory.madvise(mmap.MADV_HUGEPAGE)
@@ -31,8 +31,9 @@ class OneRow:
         self._outputs, inputs = matrix.shape
         width = min(_STRIP, self._outputs)
         padded = functional.pad(matrix, (0, 0, 0, -self._outputs % width))
-        self._strips = len(padded) // width
-        strips = _on_huge_pages(padded.reshape(self._strips, width, inputs).mT)
+        strips = _on_huge_pages(padded.reshape(-1, width, inputs).mT)
+        self._row_by_strip = matrix.new_empty(len(strips), inputs)
+        self._weights = self._row_by_strip.view(-1)
         self._table = strips.view(-1, width)
         self._items = torch.arange(len(self._table), dtype=torch.int32)
         self._starts = self._items[::inputs].contiguous()
@@ -44,8 +45,8 @@ class OneRow:
         return on_x86 and matrix.dtype in (torch.float32, torch.bfloat16)
 
     def __call__(self, row: Tensor) -> Tensor:
-        weights = row.expand(self._strips, -1).reshape(-1)
+        self._row_by_strip.copy_(row)
         sums = torch.embedding_bag(
-            self._table, self._items, self._starts, per_sample_weights=weights
+            self._table, self._items, self._starts, per_sample_weights=self._weights
         )[0].view(1, -1)
         return sums if sums.shape[1] == self._outputs else sums[:, : self._outputs]

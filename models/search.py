@@ -91,5 +91,5 @@ class Hypotheses:
 
 
 def _argmax(p: Tensor) -> Tensor:
-    # NumPy's is vectorised, and seven times as fast as torch's.
-    return torch.from_numpy(p.numpy().argmax(1)) if p.is_cpu else p.argmax(1)
+    # NumPy's is vectorised: seven times as fast as torch's on a batch.
+    return torch.from_numpy(p.numpy().argmax(1)) if p.is_cpu and len(p) > 1 else p.argmax(1)

@@ -87,22 +87,21 @@ class Collator:
             found = self.knowledge.subgraphs(filter(None, entities))
             graphs = [Graph(), *(Graph(name, found.get(name or "", ())) for name in entities)]
             packed = self.packer.prepare(graphs)
-            if self.knowledge.gains_from_reading_ahead:
-                self._fetch_far_ends(packed)
+            self._fetch_far_ends(packed)
             yield self.packer.batch(graphs, packed), torch.arange(1, len(graphs))
 
     def read_ahead(self, parts: Sequence[Part]) -> None:
         """Fill the caches for generating in two queries, where each batch would take two."""
         examples = (part.example for part in parts)
         said = (token for example in examples for line in example for token in line.said)
-        found = self.knowledge.subgraphs(token.entity for token in said if token.entity)
+        found = self.knowledge.read_ahead(token.entity for token in said if token.entity)
         self._fetch_far_ends(self.packer.prepare([Graph(*graph) for graph in found.items()]))
 
     def _fetch_far_ends(self, packed: Sequence[Packed]) -> None:
         """A copied word is read back with its own graph, which a reply should not wait for."""
         words = {word for graph in packed for _, word in graph.unknown}
         entities = (self.knowledge.entity_of(word, False) for word in sorted(words))
-        self.knowledge.subgraphs(filter(None, entities))
+        self.knowledge.read_ahead(filter(None, entities))
 
 
 class _Builder:

@@ -32,13 +32,12 @@ class Knowledge(Protocol):
     def edition(self) -> int:
         """Goes up whenever earlier answers may be out of date."""
 
-    @property
-    def gains_from_reading_ahead(self) -> bool:
-        """Whether asking for a subgraph now saves a query later."""
-
     def refresh(self, max_age: float = 0.0) -> None: ...
 
     def subgraphs(self, entities: Iterable[str]) -> dict[str, Subgraph]: ...
+
+    def read_ahead(self, entities: Iterable[str]) -> dict[str, Subgraph]:
+        """`subgraphs` where asking now saves a query later, and else nothing."""
 
     def entity_of(self, word: str, in_vocabulary: bool) -> str | None:
         """The entity whose graph a word brings when the decoder reads it back."""

@@ -24,6 +24,9 @@ from kcmc.training.task import Task
 from kcmc.training.task_learning import learn_task
 from kcmc.training.vocabulary import build_vocabulary
 
+# Up to this many entities, all subgraphs cost about as much as a vocabulary's and their far ends'.
+_MOST_READ_WHOLE = 30_000
+
 
 class LiveKnowledge:
     def __init__(self, kb: KnowledgeBase, settings: Settings, task: Task | None) -> None:
@@ -42,10 +45,6 @@ class LiveKnowledge:
         return self.kb.edition
 
     @property
-    def gains_from_reading_ahead(self) -> bool:
-        return self.kb.cache
-
-    @property
     def domain(self) -> Domain:
         if self._domain.edition != self.kb.edition:
             self._domain = Domain(self.kb, self._task)
@@ -55,6 +54,13 @@ class LiveKnowledge:
         self.kb.refresh(max_age if self.kb.cache else 0.0)
 
     def subgraphs(self, entities: Iterable[str]) -> dict[str, Subgraph]:
+        return self.kb.subgraphs(entities)
+
+    def read_ahead(self, entities: Iterable[str]) -> dict[str, Subgraph]:
+        if not self.kb.cache:
+            return {}
+        if len(self.kb.entities) <= _MOST_READ_WHOLE:
+            self.kb.subgraphs(self.kb.entities)
         return self.kb.subgraphs(entities)
 
     def entity_of(self, word: str, in_vocabulary: bool) -> str | None:

@@ -126,8 +126,7 @@ class DialogueLoader:
         return prefetched(lambda shares: self._collate(shares, collate), plan)
 
     def read_ahead(self, plan: Plan) -> None:
-        if self.collator.knowledge.gains_from_reading_ahead:
-            self._collate([share for shares in plan for share in shares], self.collator.read_ahead)
+        self._collate([share for shares in plan for share in shares], self.collator.read_ahead)
 
     def _collate(
         self, shares: list[Share], collate: Callable[[Sequence[Part]], Result]

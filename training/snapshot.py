@@ -56,7 +56,6 @@ class _Stored(BaseModel):
 
 class FrozenKnowledge:
     edition = 1
-    gains_from_reading_ahead = False
 
     def __init__(self, stored: _Stored) -> None:
         self.name, self._fingerprint = stored.kb, stored.kb_fingerprint
@@ -72,6 +71,9 @@ class FrozenKnowledge:
 
     def subgraphs(self, entities: Iterable[str]) -> dict[str, Subgraph]:
         return {entity: self._subgraphs.get(entity, ()) for entity in entities}
+
+    def read_ahead(self, entities: Iterable[str]) -> dict[str, Subgraph]:
+        return {}
 
     def entity_of(self, word: str, in_vocabulary: bool) -> str | None:
         return self._links[in_vocabulary].get(word)

@@ -16,7 +16,7 @@ from kcmc.graph.triple import Triple
 from kcmc.loaders.dialogue import SILENCE, Turn
 from kcmc.models.batch import END, UNK
 from kcmc.models.products import Products
-from kcmc.training import Settings, loader, open_loader
+from kcmc.training import Settings, live, loader, open_loader
 from kcmc.training.collate import Collator
 from kcmc.training.examples import Part, targets_of
 from kcmc.training.live import live_corpus, read_splits
@@ -142,6 +142,7 @@ def test_an_edit_reaches_a_running_loader_with_a_vector_from_its_neighbours(
 
 @pytest.mark.parametrize("ahead", ["dialogues", "vocabulary"])
 def test_reading_ahead_leaves_generating_nothing_to_ask(open_corpus, database, monkeypatch, ahead):
+    monkeypatch.setattr(live, "_MOST_READ_WHOLE", 0)
     corpus, collator = open_corpus(talk("I like camp", "So do I"))
     parts = parts_of(corpus)
     collator.read_ahead(parts) if ahead == "dialogues" else list(collator.vocabulary_graphs())
@@ -150,6 +151,14 @@ def test_reading_ahead_leaves_generating_nothing_to_ask(open_corpus, database, m
         collated = collator.for_generating(parts)
     graph = collated.batch.extra_graph[collated.extra_words.index("hiking")]
     assert collated.graphs[graph].triples == (("camp", "RelatedTo", "hiking"),)
+
+
+def test_a_small_kb_is_read_ahead_whole(open_corpus, database, monkeypatch):
+    corpus, collator = open_corpus()
+    list(collator.vocabulary_graphs())
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "read", lambda name, **_: pytest.fail(f"asked for {name}"))
+        assert corpus.knowledge.subgraphs(["111"]) == {"111": (("inn", "phone", "111"),)}
 
 
 def test_nothing_is_read_ahead_that_no_cache_would_keep(open_corpus, database, monkeypatch):
