@@ -19,6 +19,7 @@ from kcmc.training.evaluator import Evaluator
 from kcmc.training.examples import Example, Part, context_of, targets_of
 from kcmc.training.learner import Learner, make_accelerator
 from kcmc.training.loader import DialogueLoader, Plan, Share, plan_batches
+from kcmc.training.memory import release_freed_memory
 from kcmc.training.responding import Responder
 from kcmc.training.settings import Settings
 from kcmc.training.snapshot import FrozenKnowledge, is_snapshot
@@ -112,6 +113,8 @@ def _time_decoding(
             _spread(pairs, _DECODED_BATCHES, settings.batch_size)
         ),
     }
+    # `chat` has no heap that training has grown, and maps its one-row weights outside it.
+    release_freed_memory()
     reply = _replier(evaluator.responder, corpus)
     parts = [
         Part(loader.examples[share.example], share.responses)

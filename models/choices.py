@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,6 +16,12 @@ Source = Literal["vocabulary", "context", "graph"]
 _SOURCES: tuple[Source, ...] = ("vocabulary", "context", "graph")
 
 
+class Chosen(NamedTuple):
+    words: Tensor  # [hypotheses]
+    parents: Tensor | None  # the hypotheses that they continue, if there are beams
+    generated: Tensor  # [hypotheses, 1], the vocabulary's share of their probabilities
+
+
 @dataclass(frozen=True)
 class Moment:
     """One step of the whole batch."""
@@ -24,25 +30,24 @@ class Moment:
     attention: Attention
     gates: Tensor  # [hypotheses, 2], before the step's choice
     copies: Copies
-    words: Tensor  # [hypotheses], as chosen
-    parents: Tensor | None  # of those words, if there are beams
-    generated: Tensor  # [hypotheses, 1], the vocabulary's share of their probabilities
+    chosen: Chosen
     responses: list[int]  # the batch's rows that were still going
 
     @cached_property
     def sources(self) -> list[int]:
-        if self.parents is None:
-            copied = self.copies.shares(self.words)
+        words, parents, generated = self.chosen
+        if parents is None:
+            copied = self.copies.shares(words)
         else:
             # Any hypothesis of a response may be the parent of any of its new words.
-            beams = len(self.words) // len(self.responses)
-            by_rank = self.words.view(-1, beams).repeat_interleave(beams, 0).unbind(1)
-            rank = torch.arange(len(self.words), device=self.words.device) % beams
-            copied = torch.stack(list(map(self.copies.shares, by_rank)), 1)[self.parents, rank]
-        return torch.cat([self.generated, copied], 1).argmax(1).tolist()
+            beams = len(words) // len(self.responses)
+            by_rank = words.view(-1, beams).repeat_interleave(beams, 0).unbind(1)
+            rank = torch.arange(len(words), device=words.device) % beams
+            copied = torch.stack(list(map(self.copies.shares, by_rank)), 1)[parents, rank]
+        return torch.cat([generated, copied], 1).argmax(1).tolist()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Choice:
     """One generated word. Its source and attention are looked up only when asked for."""
 
@@ -90,8 +95,8 @@ def trace_back(moments: list[Moment], rows: int, beams: int) -> list[list[Choice
     responses: list[list[Choice]] = [[] for _ in range(rows)]
     beam = [0] * rows
     for moment in reversed(moments):
-        words = moment.words.tolist()
-        parents = range(len(words)) if moment.parents is None else moment.parents.tolist()
+        chosen, words = moment.chosen, moment.chosen.words.tolist()
+        parents = range(len(words)) if chosen.parents is None else chosen.parents.tolist()
         for place, row in enumerate(moment.responses):
             at = place * beams + beam[row]
             beam[row] = parents[at] % beams

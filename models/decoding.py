@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from kcmc.models.batch import END, DialogueBatch, Subgraphs
-from kcmc.models.choices import Choice, Moment, trace_back
-from kcmc.models.mixture import offers
+from kcmc.models.choices import Choice, Chosen, Moment, trace_back
+from kcmc.models.mixture import Distribution, offers
 from kcmc.models.network import Network
 from kcmc.models.products import Products
 from kcmc.models.reading import Readings
@@ -65,20 +65,13 @@ class Generator:
             gates = word_gates.index_select(0, hypotheses.words)
             state, features, attention = model.step(state, gates, memory, reading, products)
             mixed = model.mixture(features, offers(reading, attention), products)
-            generated = mixed.generated_over(word_gates.shape[0])
-            parents = hypotheses.extend(mixed.copies.added_to(generated))
-            words = hypotheses.words
-            if parents is not None:
-                state, generated = state.select(parents), generated[parents]
-            generated = generated.gather(1, words.unsqueeze(1))
-            moments.append(
-                Moment(
-                    reading, attention, mixed.gates, mixed.copies, words, parents, generated, going
-                )
-            )
+            chosen = _choose(mixed, word_gates.shape[0], hypotheses)
+            moments.append(Moment(reading, attention, mixed.gates, mixed.copies, chosen, going))
+            if chosen.parents is not None:
+                state = state.select(chosen.parents)
             if length % stride == 0:
                 # Scores only fall, so a response is settled once its best hypothesis has ended.
-                unfinished = [word != END for word in words.tolist()[::beams]]
+                unfinished = [word != END for word in chosen.words.tolist()[::beams]]
                 if not any(unfinished):
                     break
                 if sum(unfinished) <= 0.8 * len(going):
@@ -97,6 +90,14 @@ class Generator:
         if len(graph_vectors):
             table[vocabulary:words] = self._gates_of(vocabulary, graph_vectors, self.products)
         return table[:words]
+
+
+def _choose(mixed: Distribution, words: int, hypotheses: Hypotheses) -> Chosen:
+    generated = mixed.generated_over(words)
+    parents = hypotheses.extend(mixed.copies.added_to(generated))
+    if parents is not None:
+        generated = generated[parents]
+    return Chosen(hypotheses.words, parents, generated.gather(1, hypotheses.words.unsqueeze(1)))
 
 
 def _beams_of(values: Sequence[int], beams: int) -> Tensor:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import torch
@@ -49,10 +50,14 @@ class Collated:
         ends = zip(batch.turn_ptr[turns].tolist(), batch.turn_ptr[turns + 1].tolist(), strict=True)
         return [token for start, end in ends for token in range(start, end)]
 
-    def far_words(self, row: int) -> set[str]:
-        """The far ends of the triples in a row's context."""
-        graphs = self.batch.token_graph[self.context_tokens(row)].unique().tolist()
-        return set().union(*(self.graphs[graph].far_words for graph in graphs))
+    def far_words(self, row: int, among: set[str]) -> set[str]:
+        """Those words that are far ends of the triples in a row's context."""
+        graphs = {self._token_graphs[token] for token in self.context_tokens(row)}
+        return set().union(*(among & self.graphs[graph].far_words for graph in graphs))
+
+    @cached_property
+    def _token_graphs(self) -> list[int]:
+        return self.batch.token_graph.tolist()
 
 
 class Collator:

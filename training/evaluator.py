@@ -69,7 +69,7 @@ class Evaluator:
             for share, (example, lines) in zip(shares, parts, strict=True):
                 for line, response in zip(lines, responses, strict=False):
                     texts = response.text, example[line].text
-                    far = collated.far_words(response.row) & {*metrics.words_of(" ".join(texts))}
+                    far = collated.far_words(response.row, {*metrics.words_of(" ".join(texts))})
                     yield Outcome(share.example, line, *texts, far)
 
     def scored(self, search: Search | None = None) -> list[Outcome]:

@@ -16,6 +16,7 @@ from model_support import (
 )
 from plain_equations import PlainKCMC
 
+from kcmc.models import decoding
 from kcmc.models.batch import END, START, UNK
 from kcmc.models.decoding import Generator
 from kcmc.models.search import Search
@@ -88,6 +89,13 @@ def test_a_copied_word_points_at_where_it_stands():
             weights = choice.turn_weights(), *choice.token_weights()[1:], choice.triple_weights()[1]
             assert [float(part.sum()) for part in weights] == pytest.approx([1] * 4)
     assert sources == {"vocabulary", "context", "graph"}
+
+
+def test_extra_words_are_read_back_whatever_room_was_kept_for_them(model, monkeypatch):
+    options = {"opening": (VOCABULARY + 2, VOCABULARY), "min_tokens": 6, "max_tokens": 6}
+    roomy = words_of(generate(model, **options))
+    monkeypatch.setattr(decoding, "_SPARE_ROWS", 1)
+    assert words_of(generate(model, **options)) == roomy
 
 
 def test_sampling_follows_its_seed_and_narrows_to_greedy(model):
