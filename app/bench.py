@@ -1,11 +1,15 @@
 """Timing training and decoding on an untrained model."""
 
+import gc
 import resource
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +23,6 @@ from kcmc.training.evaluator import Evaluator
 from kcmc.training.examples import Example, Part, context_of, targets_of
 from kcmc.training.learner import Learner, make_accelerator
 from kcmc.training.loader import DialogueLoader, Plan, Share, plan_batches
-from kcmc.training.memory import release_freed_memory
 from kcmc.training.responding import Responder
 from kcmc.training.settings import Settings
 from kcmc.training.snapshot import FrozenKnowledge, is_snapshot
@@ -42,6 +45,25 @@ def measure(
     decode: bool = True,
     cache: bool = True,
 ) -> dict[str, Any]:
+    opened = partial(_measured, file, kb, changes, format, cache)
+    decoding = {}
+    if decode:
+        # As `eval` and `chat` do, it has a process to itself: training fragments the heap.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            decoding = process.submit(opened, _time_decoding).result()
+    training = opened(partial(_time_training, steps))
+    peaks = decoding.keys() & {"peak_rss_mb", "peak_gpu_mb"}
+    return training | decoding | {key: max(training[key], decoding[key]) for key in peaks}
+
+
+def _measured(
+    file: Path,
+    kb: str | None,
+    changes: dict[str, Any],
+    format: str | None,
+    cache: bool,
+    timer: Callable[[Learner, DialogueLoader, Corpus], dict[str, float]],
+) -> dict[str, Any]:
     with ExitStack() as stack:
         if is_snapshot(file):
             corpus, settings = open_snapshot(file, changes)
@@ -55,36 +77,40 @@ def measure(
         vectors = GraphVectors.train(corpus.knowledge.triples(), brief)
         loader = DialogueLoader(examples, Collator(corpus.knowledge, vocabulary, vectors, settings))
         learner = Learner(settings, len(vocabulary), make_accelerator())
-        figures = _time_training(learner, loader, steps)
-        # `eval` and `chat` hold neither gradients nor an optimiser.
-        model, dtype = learner.model, learner.dtype
-        model.zero_grad()
-        del learner
-        if decode:
-            evaluator = Evaluator(model, dtype, loader, corpus.preprocessing)
-            figures |= _time_decoding(evaluator, loader, corpus)
+        figures = timer(learner, loader, corpus)
         targets = (line for example in examples for line in example if line.is_target)
         tokens = sum(min(len(line.said), settings.max_tokens) + 1 for line in targets)
-    if model.device.type == "cuda":
-        figures["gpu"] = torch.cuda.get_device_name()
-        figures["peak_gpu_mb"] = torch.cuda.max_memory_allocated() / 1024**2
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak, device = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, learner.model.device.type
     return figures | {
         "peak_rss_mb": peak / 1024 ** (2 if sys.platform == "darwin" else 1),
         "vocabulary": len(vocabulary),
         "target_tokens_per_epoch": tokens,
-        "device": model.device.type,
-        "precision": str(dtype).removeprefix("torch."),
+        "device": device,
+        "precision": str(learner.dtype).removeprefix("torch."),
+        **(_gpu_figures() if device == "cuda" else {}),
     }
 
 
-def _time_training(learner: Learner, loader: DialogueLoader, steps: int) -> dict[str, Any]:
+def _gpu_figures() -> dict[str, Any]:
+    peak = torch.cuda.max_memory_reserved() / 1024**2
+    return {"gpu": torch.cuda.get_device_name(), "peak_gpu_mb": peak}
+
+
+def _start_clock() -> float:
+    """Setting up leaves a full collection due, which would walk the corpus for most of a second."""
+    gc.collect()
+    return time.perf_counter()
+
+
+def _time_training(
+    steps: int, learner: Learner, loader: DialogueLoader, _: Corpus
+) -> dict[str, float]:
     """The first batches of a shuffled epoch, which are a fair sample of it."""
     jobs = (job for epoch in range(steps + _WARM_UP_STEPS) for job in loader.epoch(epoch))
     jobs_taken = list(islice(jobs, steps + _WARM_UP_STEPS))
     for collated in loader.training_batches(jobs_taken[:_WARM_UP_STEPS]):
         learner.step(collated.batch)
-    began, words, responses = time.perf_counter(), 0, 0
+    began, words, responses = _start_clock(), 0, 0
     for collated in loader.training_batches(jobs_taken[_WARM_UP_STEPS:]):
         words += learner.step(collated.batch)[1]
         responses += collated.batch.rows
@@ -94,14 +120,13 @@ def _time_training(learner: Learner, loader: DialogueLoader, steps: int) -> dict
     }
 
 
-def _time_decoding(
-    evaluator: Evaluator, loader: DialogueLoader, corpus: Corpus
-) -> dict[str, float]:
+def _time_decoding(learner: Learner, loader: DialogueLoader, corpus: Corpus) -> dict[str, float]:
+    evaluator = Evaluator(learner.model, learner.dtype, loader, corpus.preprocessing)
     settings = loader.collator.settings
 
     def replies_per_second(plan: Plan) -> float:
         list(evaluator.outcomes(_FIFTEEN_TOKENS, plan[:1]))
-        began = time.perf_counter()
+        began = _start_clock()
         replies = len(list(evaluator.outcomes(_FIFTEEN_TOKENS, plan)))
         return replies / (time.perf_counter() - began)
 
@@ -113,15 +138,13 @@ def _time_decoding(
             _spread(pairs, _DECODED_BATCHES, settings.batch_size)
         ),
     }
-    # `chat` has no heap that training has grown, and maps its one-row weights outside it.
-    release_freed_memory()
     reply = _replier(evaluator.responder, corpus)
     parts = [
         Part(loader.examples[share.example], share.responses)
         for (share,) in _spread(pairs, _SINGLE_REPLIES, 1)
     ]
     reply(parts[0])
-    began = time.perf_counter()
+    began = _start_clock()
     for part in parts:
         reply(part)
     return figures | {"single_reply_ms": 1000 * (time.perf_counter() - began) / len(parts)}

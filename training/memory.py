@@ -17,21 +17,13 @@ def tune_memory() -> None:
     """Call it before the first product, when the caches read their sizes."""
     for name, size in _CACHE_SIZES.items():
         os.environ.setdefault(name, size)
-    if libc := _glibc():
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
         # glibc hands large blocks back to the kernel, and the next step then faults them all in.
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         # With a heap per thread, the loader could not reuse what the model has freed.
         libc.mallopt(_M_ARENA_MAX, 1)
-
-
-def release_freed_memory() -> None:
-    if libc := _glibc():
-        libc.malloc_trim(0)
-
-
-def _glibc() -> ctypes.CDLL | None:
-    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 @contextmanager

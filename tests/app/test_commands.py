@@ -81,6 +81,12 @@ def test_bench_has_the_yardsticks_keys(tiny, capsys):
     assert all(figures[key] > 0 for key in (*speeds, *sizes))
 
 
+def test_bench_reports_an_error_of_its_decoding_process_in_one_line(tmp_path, capsys):
+    (snapshot := tmp_path / "cut.kcmc").write_text("half")
+    (line,) = call_kcmc(capsys, "bench", snapshot, status=1).err.splitlines()
+    assert "cut.kcmc is not a whole snapshot" in line
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -6,11 +6,11 @@ The snapshot holds 40 generated dialogues of `kcmc.app.samples`, at preset `task
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import torch
+from command_support import KCMC
 from model_support import needs_cuda
 from safetensors.torch import load_file
 from torch.testing import assert_close
@@ -18,17 +18,15 @@ from torch.testing import assert_close
 from kcmc.training import evaluate, train
 
 SNAPSHOT = Path(__file__).with_name("stored") / "generated-format-1.kcmc"
-WITHOUT_THE_GRAPH = """
-import sys
-sys.modules["neo4j"] = sys.modules["spacy"] = None  # Importing either now fails.
-from kcmc.app.cli import main
-main()
-"""
 
 
 def kcmc(folder, *arguments, **environment):
-    command = [sys.executable, "-c", WITHOUT_THE_GRAPH, *arguments, "--json"]
-    return json.loads(subprocess.check_output(command, cwd=folder, env=os.environ | environment))
+    """The command where importing neo4j or spaCy fails, in its subprocesses too."""
+    for library in ("neo4j", "spacy"):
+        (folder / f"{library}.py").write_text("raise ImportError")
+    path = os.pathsep.join([str(folder), *filter(None, [os.environ.get("PYTHONPATH")])])
+    environment = os.environ | environment | {"PYTHONPATH": path}
+    return json.loads(subprocess.check_output([KCMC, *arguments, "--json"], env=environment))
 
 
 def test_bench_times_a_snapshot_without_the_graphs_libraries(tmp_path):
