@@ -28,10 +28,10 @@ class HredReader(Reader[Tensor]):
         device = context.ends.device
         packing = Packing.of(Pairs.spanning(batch.context_ptr, torch.arange(batch.rows)))
         states = context.ends.index_select(0, batch.context_turn[packing.order].to(device))
-        last, packing = packing.place[batch.context_ptr[1:] - 1].to(device), packing.to(device)
         for layer in self.layers:
             gates = products.narrow(layer.input, self.dropout(states))
             states = layer(gates, packing, products)
+        last = packing.place[batch.context_ptr[1:] - 1].to(device)
         return states.index_select(0, last).to(context.graphs.dtype)
 
     def forward(

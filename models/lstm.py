@@ -9,7 +9,6 @@ from kcmc.models.operation import Operation
 from kcmc.models.packing import Packing
 from kcmc.models.products import Products, Weight
 from kcmc.models.recurrence import Activations, Recurrence, TimeStep
-from kcmc.models.replay import Replayed
 
 
 class _Sequences(torch.autograd.Function):
@@ -74,8 +73,6 @@ class LstmLayer(nn.Module):
         overwrite the states.
         """
         weight = products.weight(self.recurrent)
-        if packing.grid:
-            return Replayed.run(gates, weight.stand_in, weight, packing.grid)
         if torch.is_grad_enabled():
             return _Sequences.apply(gates, weight.stand_in, weight, packing.sizes)
         if packing.spare:

@@ -8,7 +8,6 @@ from torch import Tensor
 from kcmc.models.operation import Operation
 from kcmc.models.ragged import Pairs
 from kcmc.models.recurrence import Recurrence
-from kcmc.models.replay import Grid
 
 
 class Packing(NamedTuple):
@@ -18,7 +17,6 @@ class Packing(NamedTuple):
     place: Tensor  # [elements], each element's packed place
     sizes: list[int]  # how many sequences reach each time step
     spare: list[Recurrence]  # the buffers of a run that kept no gradient, for the next such run
-    grid: Grid | None = None  # on a GPU
 
     @classmethod
     def of(cls, sequences: Pairs, backwards: bool = False) -> "Packing":
@@ -33,8 +31,7 @@ class Packing(NamedTuple):
         return cls(place.argsort(), place, sizes.tolist(), [])
 
     def to(self, device: torch.device) -> "Packing":
-        grid = Grid.of(self.sizes, device) if device.type == "cuda" else None
-        return Packing(self.order.to(device), self.place.to(device), self.sizes, [], grid)
+        return Packing(self.order.to(device), self.place.to(device), self.sizes, [])
 
 
 class _Reorder(Operation):

@@ -109,9 +109,9 @@ class Weight:
     def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
         parameter, self.bias = layer.weight, layer.bias
         self.dtype, self.wide_dtype = dtype, parameter.dtype
-        self.matrix = parameter.detach().to(dtype)
-        self.apply = _Multiplier(self.matrix)
-        self.apply_transposed = _Multiplier(self.matrix.T)
+        matrix = parameter.detach().to(dtype)
+        self.apply = _Multiplier(matrix)
+        self.apply_transposed = _Multiplier(matrix.T)
         uses: list[tuple[Tensor, Tensor]] = []
 
         def gradient() -> Tensor:

@@ -1,10 +1,8 @@
 import pytest
 import torch
-from model_support import gradients, needs_cuda
 from torch import nn
 from torch.testing import assert_close
 
-from kcmc.models import replay
 from kcmc.models.dropout import Dropout
 from kcmc.models.lstm import LstmLayer
 from kcmc.models.one_row import OneRow
@@ -36,35 +34,21 @@ def test_the_lstm_is_torchs():
     assert_close(unpack(states, packing), expected)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
-def test_a_padded_grid_has_the_states_and_gradients_of_packed_sequences(device, monkeypatch):
-    """Two layers take turns in a grid's buffers. A CPU checks the padding, but has no graphs."""
-    if device == "cpu":
-        monkeypatch.setattr(replay, "_captured", lambda work, _: work)
+def test_runs_that_keep_no_gradient_share_buffers_and_not_results():
     torch.manual_seed(0)
-    layers = nn.ModuleList(LstmLayer(4, 4) for _ in range(2)).double().to(device)
+    layers, products = [LstmLayer(4, 4).double() for _ in range(2)], Products(torch.float64)
+    packing = Packing.of(Pairs.spanning(torch.tensor([0, 2, 7, 8]), torch.arange(3)))
 
-    def states_of(inputs, packing):
-        products = Products(torch.float64)
+    def states_of(inputs):
         for layer in layers:
-            inputs = layer(products.narrow(layer.input, inputs), packing, products)
+            inputs = layer(layer.input(inputs), packing, products)
         return inputs
 
-    for lengths in ([8, 1, 5], [2], [3] * 32, [9, 2] * 17):
-        ptr = torch.tensor([0, *lengths]).cumsum(0)
-        packed = Packing.of(Pairs.spanning(ptr, torch.arange(len(lengths))))
-        padded = packed._replace(grid=replay.Grid.of(packed.sizes, torch.device(device)))
-        inputs, weights = torch.randn(2, sum(lengths), 4, dtype=torch.float64, device=device)
-        with torch.inference_mode():
-            inferred = states_of(inputs, padded)
-        found, expected = states_of(inputs, padded), states_of(inputs, packed)
-        assert_close((inferred, found), (expected, expected))
-        assert_close(gradients(layers, found * weights), gradients(layers, expected * weights))
-
-
-def test_a_grid_too_large_to_keep_is_not_made():
-    assert replay.Grid.of([200] * 128, torch.device("cpu"))
-    assert replay.Grid.of([200] * 129, torch.device("cpu")) is None
+    for inputs in torch.randn(2, 8, 4, dtype=torch.float64):
+        expected = states_of(inputs)
+        with torch.no_grad():
+            assert_close(states_of(inputs), expected)
+    assert len(packing.spare) == 1
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
