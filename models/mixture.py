@@ -115,5 +115,6 @@ class Mixture(nn.Module):
         return torch.cat([fixed * self._design.copies_triples, generate], 1)
 
     def _learnt_gates(self, features: Tensor) -> Tensor:
+        # Called as a layer, it would go to BLAS, whose start costs more than two outputs do.
         gates = self.gates
         return torch.linalg.vecdot(features.unsqueeze(1), gates.weight).add_(gates.bias).sigmoid_()

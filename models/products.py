@@ -15,6 +15,7 @@ from kcmc.models.one_row import OneRow
 
 # From this many rows on, a product runs at full speed without packing its weight first.
 _TALL = 192
+# Up to this many rows, a product is not padded to a round number of them.
 _UNPADDED = 64
 
 

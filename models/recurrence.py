@@ -92,7 +92,7 @@ class Recurrence:
     def __init__(self, gates: Tensor, sizes: list[int]) -> None:
         self.gates = gates
         states = [gates.new_empty(gates.shape[0], gates.shape[1] // 4) for _ in range(3)]
-        _, self._squashed, self.hidden = states
+        _, self._squashed, self._hidden = states
         steps = _by_step((*_parts(gates), *states), sizes)
         self._first, *self._later = (TimeStep(*step) for step in steps)
         going_on = list(zip(steps, sizes[1:], strict=False))
@@ -106,7 +106,7 @@ class Recurrence:
         for step, (hidden, cell) in zip(self._later, befores, strict=True):
             step.gates.add_(product(hidden))
             step.advance(cell)
-        return self.hidden
+        return self._hidden
 
     def activations(self) -> Activations:
         cells_before = [torch.zeros_like(self._first.out), *self._cells_before]

@@ -11,8 +11,8 @@ from kcmc.app.cli import main
 KCMC = str(Path(sys.executable).with_name("kcmc"))
 
 
-def run_kcmc(*arguments, input=None):
-    done = subprocess.run([KCMC, *map(str, arguments)], input=input, capture_output=True, text=True)
+def run_kcmc(*arguments, **options):
+    done = subprocess.run([KCMC, *map(str, arguments)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done
 

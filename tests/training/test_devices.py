@@ -5,12 +5,11 @@ The snapshot holds 40 generated dialogues of `kcmc.app.samples`, at preset `task
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 import torch
-from command_support import KCMC
+from command_support import run_kcmc
 from model_support import needs_cuda
 from safetensors.torch import load_file
 from torch.testing import assert_close
@@ -26,7 +25,7 @@ def kcmc(folder, *arguments, **environment):
         (folder / f"{library}.py").write_text("raise ImportError")
     path = os.pathsep.join([str(folder), *filter(None, [os.environ.get("PYTHONPATH")])])
     environment = os.environ | environment | {"PYTHONPATH": path}
-    return json.loads(subprocess.check_output([KCMC, *arguments, "--json"], env=environment))
+    return json.loads(run_kcmc(*arguments, "--json", env=environment).stdout)
 
 
 def test_bench_times_a_snapshot_without_the_graphs_libraries(tmp_path):
