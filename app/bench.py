@@ -125,7 +125,7 @@ def _time_decoding(learner: Learner, loader: DialogueLoader, corpus: Corpus) -> 
     settings = loader.collator.settings
 
     def replies_per_second(plan: Plan) -> float:
-        list(evaluator.outcomes(_FIFTEEN_TOKENS, plan[:1]))
+        list(evaluator.outcomes(_FIFTEEN_TOKENS, plan[:2]))  # Two, so that threads take them.
         began = _start_clock()
         replies = len(list(evaluator.outcomes(_FIFTEEN_TOKENS, plan)))
         return replies / (time.perf_counter() - began)

@@ -88,7 +88,10 @@ class Mixture(nn.Module):
             self.gates = nn.Linear(sizes.hidden + sizes.read, self._sources)  # W_2 and W_3
         self.dropout = Dropout(sizes.dropout)
 
-    def forward(self, features: Tensor, offered: Offers, products: Products) -> Distribution:
+    def forward(
+        self, features: Tensor, offered: Offers, products: Products, output: nn.Linear | None = None
+    ) -> Distribution:
+        """With a `shortlist` as `output`, only its words are generated."""
         features = self.dropout(features)
         gates = self._gates(features)
         from_graph, generate = gates.chunk(2, 1)
@@ -103,8 +106,20 @@ class Mixture(nn.Module):
         if not self._design.copies_context:
             generate, rest = generate + rest, torch.zeros_like(rest)
         copies = Copies(offered, torch.cat([rest, to_graph], 1))
-        softmax = products(self.w_1, features).softmax(1)  # Equation 15
-        return Distribution(softmax, generate, copies, gates)
+        return Distribution(self.softmax(features, products, output), generate, copies, gates)
+
+    def softmax(
+        self, features: Tensor, products: Products, output: nn.Linear | None = None
+    ) -> Tensor:
+        """Equation 15."""
+        return products(output or self.w_1, features).softmax(1)
+
+    def shortlist(self, words: int) -> nn.Linear:
+        """The output layer of the first words alone, which a vocabulary has as its commonest."""
+        layer = nn.Linear(self.w_1.in_features, words, device="meta")
+        rows = {name: values[:words] for name, values in self.w_1.state_dict().items()}
+        layer.load_state_dict(rows, assign=True)
+        return layer
 
     def _gates(self, features: Tensor) -> Tensor:
         """Equations 18 and 20. A gate with only one way to go is fixed."""

@@ -1,6 +1,7 @@
 """The product of a single row with a weight, which is most of the work in one reply."""
 
 import mmap
+import threading
 from contextlib import suppress
 
 import torch
@@ -21,6 +22,14 @@ def _on_huge_pages(values: Tensor) -> Tensor:
     return copy.view(values.shape).copy_(values)
 
 
+class _Repeated(threading.local):
+    """Each thread's room for its row, once for every strip."""
+
+    def __init__(self, strips: Tensor) -> None:
+        self.by_strip = strips.new_empty(strips.shape[:2])
+        self.flat = self.by_strip.view(-1)
+
+
 class OneRow:
     """`row @ matrix.T`, as a weighted sum of the matrix's columns.
 
@@ -32,8 +41,7 @@ class OneRow:
         width = min(_STRIP, self._outputs)
         padded = functional.pad(matrix, (0, 0, 0, -self._outputs % width))
         strips = _on_huge_pages(padded.reshape(-1, width, inputs).mT)
-        self._row_by_strip = matrix.new_empty(len(strips), inputs)
-        self._weights = self._row_by_strip.view(-1)
+        self._row = _Repeated(strips)
         self._table = strips.view(-1, width)
         self._items = torch.arange(len(self._table), dtype=torch.int32)
         self._starts = self._items[::inputs].contiguous()
@@ -45,8 +53,8 @@ class OneRow:
         return on_x86 and matrix.dtype in (torch.float32, torch.bfloat16)
 
     def __call__(self, row: Tensor) -> Tensor:
-        self._row_by_strip.copy_(row)
+        self._row.by_strip.copy_(row)
         sums = torch.embedding_bag(
-            self._table, self._items, self._starts, per_sample_weights=self._weights
+            self._table, self._items, self._starts, per_sample_weights=self._row.flat
         )[0].view(1, -1)
         return sums if sums.shape[1] == self._outputs else sums[:, : self._outputs]

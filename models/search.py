@@ -27,7 +27,10 @@ class Search:
 
 
 class Hypotheses:
-    """A search under way, with `beams` hypotheses in a row per response."""
+    """A search under way, with `beams` hypotheses in a row per response.
+
+    Its tensors are replaced and never overwritten, so a copy of a greedy search goes its own way.
+    """
 
     def __init__(self, search: Search, responses: int, device: torch.device) -> None:
         self._search, self._length = search, 0
@@ -42,6 +45,10 @@ class Hypotheses:
         self.words = torch.full_like(self._scores, START, dtype=torch.long)
         """Each hypothesis's last word. One that has ended goes on saying END."""
         self._said = self.words.new_empty(len(self.words), 0)
+
+    @property
+    def steps_left(self) -> int:
+        return self._search.max_tokens - self._length
 
     def extend(self, p: Tensor) -> Tensor | None:
         """Choose by P(y) [hypotheses, words], which is overwritten. Returns any beams' parents."""

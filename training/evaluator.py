@@ -1,8 +1,9 @@
 """Scoring a model on one split."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
@@ -17,12 +18,23 @@ from kcmc.training.collate import Collated
 from kcmc.training.corpus import Preprocessing
 from kcmc.training.examples import Part
 from kcmc.training.intervals import intervals
-from kcmc.training.loader import DialogueLoader, Plan, plan_batches
+from kcmc.training.loader import DialogueLoader, Plan, Share, plan_batches
 from kcmc.training.metrics import Loss, Outcome
 from kcmc.training.responding import Responder
+from kcmc.training.threads import prefetched
 
 # With no gradients to keep, taller batches cost little memory and run faster.
 _BATCH_SIZE = 128
+# Threads take turns at the interpreter, and each holds a batch in memory.
+_MOST_THREADS = 4
+
+Result = TypeVar("Result")
+
+
+class _Job(NamedTuple):
+    shares: list[Share]
+    parts: list[Part]
+    collated: Collated
 
 
 class Evaluator:
@@ -39,23 +51,13 @@ class Evaluator:
         self.responder = Responder(model, dtype, loader.collator, preprocessing.spelling)
         self.cuts = Counter[str]()
 
-    @torch.inference_mode()
     def losses(self) -> dict[tuple[int, int], Loss]:
         """Each response's loss, by its dialogue and turn."""
         found: dict[tuple[int, int], Loss] = {}
-        size = self._model.sizes.vocabulary
-        products, self.cuts = Products(self._dtype), Counter()
-        batches = self._loader.batches(self._plan, self._loader.collator.for_scoring)
-        for shares, (_, collated) in zip(self._plan, batches, strict=True):
-            batch = collated.batch
-            losses = self._model(batch, products, extras_as_unk=True).cpu().double()
-            unknown = (batch.target_word == UNK) | (batch.target_word >= size)
-            lengths = batch.target_ptr.diff()
-            row = torch.repeat_interleave(lengths)
-            sums = (group_sum(part, row, batch.rows).tolist() for part in (losses, unknown.long()))
-            places = ((share.example, line) for share in shares for line in share.responses)
-            found.update(zip(places, map(Loss, *sums, lengths.tolist()), strict=True))
-            self.cuts += collated.cuts
+        work, self.cuts = partial(self._losses_of, Products(self._dtype)), Counter()
+        for losses, cuts in self._over(self._plan, self._loader.collator.for_scoring, work):
+            found |= losses
+            self.cuts += cuts
         return found
 
     def outcomes(self, search: Search | None = None, plan: Plan | None = None) -> Iterator[Outcome]:
@@ -63,14 +65,8 @@ class Evaluator:
         search = search or Search(max_tokens=self._loader.collator.settings.max_tokens)
         plan = plan or self._plan
         self._loader.read_ahead(plan)
-        batches = self._loader.batches(plan, self._collate)
-        for shares, (parts, collated) in zip(plan, batches, strict=True):
-            responses = iter(self.responder(collated, search))
-            for share, (example, lines) in zip(shares, parts, strict=True):
-                for line, response in zip(lines, responses, strict=False):
-                    texts = response.text, example[line].text
-                    far = collated.far_words(response.row, {*metrics.words_of(" ".join(texts))})
-                    yield Outcome(share.example, line, *texts, far)
+        for outcomes in self._over(plan, self._collate, partial(self._outcomes_of, search)):
+            yield from outcomes
 
     def scored(self, search: Search | None = None) -> list[Outcome]:
         """The outcomes in order, each with its reference's loss."""
@@ -100,6 +96,42 @@ class Evaluator:
             "intervals": intervals(outcomes, stop_words),
             "cut": dict(self.cuts),
         }
+
+    def _over(
+        self,
+        plan: Plan,
+        collate: Callable[[Sequence[Part]], Collated],
+        work: Callable[[_Job], Result],
+    ) -> Iterator[Result]:
+        """`work` on each batch. Much of a step uses one core, so a CPU takes a batch a core."""
+        batches = zip(plan, self._loader.batches(plan, collate), strict=True)
+        jobs = (_Job(shares, *batch) for shares, batch in batches)
+        threads = min(torch.get_num_threads(), len(plan), _MOST_THREADS)
+        if threads > 1 and self._model.device.type == "cpu":
+            return prefetched(work, jobs, threads)
+        return map(work, jobs)
+
+    @torch.inference_mode()
+    def _losses_of(
+        self, products: Products, job: _Job
+    ) -> tuple[dict[tuple[int, int], Loss], Counter[str]]:
+        batch, size = job.collated.batch, self._model.sizes.vocabulary
+        losses = self._model(batch, products, extras_as_unk=True).cpu().double()
+        unknown = (batch.target_word == UNK) | (batch.target_word >= size)
+        lengths = batch.target_ptr.diff()
+        row = torch.repeat_interleave(lengths)
+        sums = (group_sum(part, row, batch.rows).tolist() for part in (losses, unknown.long()))
+        places = ((share.example, line) for share in job.shares for line in share.responses)
+        return dict(zip(places, map(Loss, *sums, lengths.tolist()), strict=True)), job.collated.cuts
+
+    def _outcomes_of(self, search: Search, job: _Job) -> list[Outcome]:
+        responses, outcomes = iter(self.responder(job.collated, search)), []
+        for share, (example, lines) in zip(job.shares, job.parts, strict=True):
+            for line, response in zip(lines, responses, strict=False):
+                texts = response.text, example[line].text
+                far = job.collated.far_words(response.row, {*metrics.words_of(" ".join(texts))})
+                outcomes.append(Outcome(share.example, line, *texts, far))
+        return outcomes
 
     def _collate(self, parts: Sequence[Part]) -> Collated:
         self.responder.catch_up()

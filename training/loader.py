@@ -1,24 +1,19 @@
 """Batches of whole dialogues, fetched ahead of the step that needs them."""
 
 import random
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Lock
 from typing import NamedTuple, TypeVar
 
-import torch
-
 from kcmc.training.collate import Collated, Collator
 from kcmc.training.examples import Example, Part, targets_of
+from kcmc.training.threads import prefetched
 
 # An edit to the KB reaches the batches after at most this long, plus those already fetched.
 _MAX_AGE_SECONDS = 2.0
-_AHEAD = 1
 # Dialogues are sorted by length within pools of this many batches, which keeps epochs random.
 _POOL = 50
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -68,28 +63,6 @@ def plan_batches(shares: Sequence[Share], batch_size: int, seed: str | None = No
     if seed is not None:
         chance.shuffle(plan)
     return plan
-
-
-def _keep_to_one_core(thread: ThreadPoolExecutor) -> None:
-    """Once OpenMP has more threads than cores, they sleep between the model's operations."""
-    # A thread takes the process's count at its first call, and setting one sets that count too.
-    cores = torch.get_num_threads()
-    thread.submit(torch.get_num_threads)
-    thread.submit(torch.set_num_threads, 1).result()
-    torch.set_num_threads(cores)
-
-
-def prefetched(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map(work, items)`, with a thread working ahead."""
-    with ThreadPoolExecutor(1, "kcmc-loader") as thread:
-        _keep_to_one_core(thread)
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(thread.submit(work, item))
-            if len(pending) > _AHEAD:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 class DialogueLoader:

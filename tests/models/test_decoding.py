@@ -1,4 +1,6 @@
-from itertools import product
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, product
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -26,12 +28,22 @@ TALKS = [make_talk(WORLD, number) for number in range(5)]
 CONTEXTS = [talk.context(at) for talk in TALKS for at, _ in talk.responses]
 
 
-def generate(model, talks=TALKS, **options):
-    generator = Generator(model, torch.float64)
+def generator_of(model, world=WORLD):
+    generator = Generator(model, world.entities.dtype)
     generator.learn_word_graphs(
-        [(make_subgraphs(WORLD), torch.tensor(WORLD.graph_of_word[:VOCABULARY]))]
+        [(make_subgraphs(world), torch.tensor(world.graph_of_word[:VOCABULARY]))]
     )
-    return generator(make_batch(WORLD, talks), Search(never_say=(UNK, START), **options))
+    return generator
+
+
+def generate(model, talks=TALKS, **options):
+    search = Search(never_say=(UNK, START), **options)
+    return generator_of(model)(make_batch(WORLD, talks), search)
+
+
+def one_by_one(model, **options):
+    talks = [Talk(context, [(len(context), [END])]) for context in CONTEXTS]
+    return [generate(model, [talk], **options)[0] for talk in talks]
 
 
 def words_of(responses):
@@ -91,11 +103,61 @@ def test_a_copied_word_points_at_where_it_stands():
     assert sources == {"vocabulary", "context", "graph"}
 
 
-def test_extra_words_are_read_back_whatever_room_was_kept_for_them(model, monkeypatch):
-    options = {"opening": (VOCABULARY + 2, VOCABULARY), "min_tokens": 6, "max_tokens": 6}
-    roomy = words_of(generate(model, **options))
-    monkeypatch.setattr(decoding, "_SPARE_ROWS", 1)
-    assert words_of(generate(model, **options)) == roomy
+@pytest.mark.parametrize("word", [VOCABULARY - 1, VOCABULARY, VOCABULARY + EXTRAS - 1])
+def test_a_word_in_or_beyond_the_vocabulary_is_read_back_as_in_the_plain_equations(model, word):
+    responses = generate(model, opening=(word,), min_tokens=4, max_tokens=4)
+    for context, words in zip(CONTEXTS, words_of(responses), strict=True):
+        distributions = PlainKCMC(model, WORLD).distributions(context, words)
+        assert [END + 1 + int(p[END + 1 :].argmax()) for p in distributions][1:] == words[1:]
+
+
+@pytest.mark.parametrize("shortlist", [3, 5])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"min_tokens": 0},
+        {"min_tokens": 40, "max_tokens": 40},
+        {"min_tokens": 9, "no_repeat": 2},
+        {"opening": (VOCABULARY, 9), "max_tokens": 5},
+    ],
+)
+def test_guessing_ahead_changes_no_word_source_or_attention(model, monkeypatch, shortlist, options):
+    plain = one_by_one(model, **options)
+    monkeypatch.setattr(decoding, "_SHORTLIST", shortlist)
+    guessed = one_by_one(model, **options)
+    assert words_of(guessed) == words_of(plain)
+    for found, wanted in zip(chain(*guessed), chain(*plain), strict=True):
+        assert (found.source, found.gates) == (wanted.source, wanted.gates)
+        assert found.triple_weights()[1].equal(wanted.triple_weights()[1])
+
+
+@pytest.mark.parametrize(("favourite", "steps", "full_products"), [(4, 40, 3), (9, 40 + 26, 40)])
+def test_right_guesses_save_products_and_wrong_ones_waste_few_steps(
+    monkeypatch, favourite, steps, full_products
+):
+    model = make_model(1)
+    with torch.no_grad():
+        model.mixture.w_1.bias[favourite] = model.mixture.gates.bias[1] = 100
+    monkeypatch.setattr(decoding, "_SHORTLIST", 5)
+    monkeypatch.setattr(model.mixture, "softmax", softmax := Mock(wraps=model.mixture.softmax))
+    talk = Talk(CONTEXTS[0], [(len(CONTEXTS[0]), [END])])
+    assert words_of(generate(model, [talk], max_tokens=40)) == [[favourite] * 40]
+    assert softmax.call_count == steps + full_products
+
+
+def test_threads_that_share_a_generator_say_what_it_says_alone():
+    world = make_world(1, dtype=torch.float32)
+    generator = generator_of(make_model(1, dtype=torch.float32), world)
+    batches = [make_batch(world, [Talk(turns, [(len(turns), [END])])]) for turns in CONTEXTS] * 3
+    for number, batch in enumerate(batches):
+        batch.extra_graph = (batch.extra_graph + number) % len(world.graphs)
+
+    def gates_of(batch):
+        search = Search(opening=(VOCABULARY,), min_tokens=10, max_tokens=10)
+        return [choice.gates for choice in generator(batch, search)[0]]
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(gates_of, batches)) == list(map(gates_of, batches))
 
 
 def test_sampling_follows_its_seed_and_narrows_to_greedy(model):

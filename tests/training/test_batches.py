@@ -2,7 +2,6 @@
 
 import gc
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -191,14 +190,3 @@ def test_an_epoch_has_every_response_once_in_batches_of_the_right_mean_size(size
     plan = plan_batches(shares, 8, seed)
     assert Counter(share for batch in plan for share in batch) == Counter(shares)
     assert abs(len(plan) - sum(size for size, _ in sizes) / 8) < 1.5
-
-
-def test_only_the_thread_that_works_ahead_keeps_to_one_core():
-    cores = torch.get_num_threads()
-    torch.set_num_threads(3)
-    try:
-        assert list(loader.prefetched(lambda _: torch.get_num_threads(), range(2))) == [1, 1]
-        with ThreadPoolExecutor(1) as later:
-            assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == 3
-    finally:
-        torch.set_num_threads(cores)

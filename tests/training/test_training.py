@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+import torch
 from command_support import KCMC, call_kcmc
 from graph_support import cypher
 from safetensors.torch import load_file
@@ -17,7 +18,7 @@ from kcmc.errors import InputError
 from kcmc.graph.connection import connect
 from kcmc.graph.server import PrivateServer
 from kcmc.loaders.ingest import ingest
-from kcmc.training import evaluate, train
+from kcmc.training import evaluate, evaluator, train
 from kcmc.training.learner import Learner
 from kcmc.training.run import Run
 
@@ -111,6 +112,21 @@ def test_a_run_is_never_overwritten_or_changed_unasked(tiny, unbroken, tmp_path)
     (tmp_path / "thesis.tex").write_text("mine")
     with pytest.raises(InputError, match="holds other files"):
         train_tiny(tiny, tmp_path, overwrite=True)
+
+
+def test_batches_side_by_side_score_as_they_do_in_turn(tiny, unbroken, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluator, "_BATCH_SIZE", 2)
+    cores, perplexities = torch.get_num_threads(), []
+    try:
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            figures = evaluate(unbroken, tiny[0].valid, responses=tmp_path / str(threads))
+            perplexities.append(figures["perplexity"])
+    finally:
+        torch.set_num_threads(cores)
+    assert figures["responses"] > 12
+    assert (tmp_path / "1").read_text() == (tmp_path / "3").read_text()
+    assert perplexities[0] == pytest.approx(perplexities[1], rel=1e-4)
 
 
 def test_early_stopping_keeps_the_best_weights(tiny, tmp_path):
