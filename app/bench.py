@@ -78,13 +78,10 @@ def _measured(
         loader = DialogueLoader(examples, Collator(corpus.knowledge, vocabulary, vectors, settings))
         learner = Learner(settings, len(vocabulary), make_accelerator())
         figures = timer(learner, loader, corpus)
-        targets = (line for example in examples for line in example if line.is_target)
-        tokens = sum(min(len(line.said), settings.max_tokens) + 1 for line in targets)
     peak, device = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, learner.model.device.type
     return figures | {
         "peak_rss_mb": peak / 1024 ** (2 if sys.platform == "darwin" else 1),
         "vocabulary": len(vocabulary),
-        "target_tokens_per_epoch": tokens,
         "device": device,
         "precision": str(learner.dtype).removeprefix("torch."),
         **(_gpu_figures() if device == "cuda" else {}),
@@ -114,9 +111,12 @@ def _time_training(
     for collated in loader.training_batches(jobs_taken[_WARM_UP_STEPS:]):
         words += learner.step(collated.batch)[1]
         responses += collated.batch.rows
+    speed, limit = words / (time.perf_counter() - began), loader.collator.settings.max_tokens
+    targets = (line for example in loader.examples for line in example if line.is_target)
     return {
-        "train_target_tokens_per_s": words / (time.perf_counter() - began),
+        "train_target_tokens_per_s": speed,
         "responses_per_step": responses / steps,
+        "target_tokens_per_epoch": sum(min(len(line.said), limit) + 1 for line in targets),
     }
 
 

@@ -33,6 +33,7 @@ class LiveKnowledge:
         self.kb, self.name, self.settings = kb, kb.name, settings
         self._domain = Domain(kb, task)
         self._task = task
+        self._read_whole_at: int | None = None
 
     @classmethod
     def open(cls, db: Database, kb: str, settings: Settings, learnt: Preprocessing) -> Self:
@@ -59,7 +60,8 @@ class LiveKnowledge:
     def read_ahead(self, entities: Iterable[str]) -> dict[str, Subgraph]:
         if not self.kb.cache:
             return {}
-        if len(self.kb.entities) <= _MOST_READ_WHOLE:
+        if self._read_whole_at != self.edition and len(self.kb.entities) <= _MOST_READ_WHOLE:
+            self._read_whole_at = self.edition
             self.kb.subgraphs(self.kb.entities)
         return self.kb.subgraphs(entities)
 
