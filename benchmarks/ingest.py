@@ -60,8 +60,8 @@ def against_merge(db: Database, path: Path, rounds: int = 3) -> dict[str, float]
     return {"ingest_seconds": ours, "merge_seconds": baseline, "speedup": baseline / ours}
 
 
-def scaling(db: Database, path: Path, factor: int = 10) -> dict[str, float]:
-    """The file against `factor` renamed copies of it, which keeps its degrees."""
+def scaling(db: Database, path: Path, factor: int = 10, rounds: int = 5) -> dict[str, float]:
+    """The file against `factor` renamed copies of it, which keeps its degrees; in turns."""
     triples = read_kb(path)[0].weights
     with TemporaryDirectory() as folder:
         large = Path(folder) / "generated.tsv"
@@ -71,8 +71,8 @@ def scaling(db: Database, path: Path, factor: int = 10) -> dict[str, float]:
             for head, relation, tail in triples
         )
         export(dict.fromkeys(copies, 1.0), large, "tsv")
-        usual = median(ingest_seconds(db, path) for _ in range(3))
-        scaled = ingest_seconds(db, large)
+        runs = [(ingest_seconds(db, path), ingest_seconds(db, large)) for _ in range(rounds)]
+    usual, scaled = map(median, zip(*runs, strict=True))
     return {"usual_seconds": usual, "scaled_seconds": scaled, "ratio": scaled / usual}
 
 

@@ -32,8 +32,10 @@ SETTINGS = {
 }
 
 JVM_OPTIONS = [
-    # One collector thread and a heap that starts small leave the cores and memory to a trainer.
-    "-XX:+UseSerialGC",
+    # Two collector threads and a heap that starts small leave the cores and memory to a trainer.
+    # The serial collector keeps its young generation small, and took a third of a load's time.
+    "-XX:+UseParallelGC",
+    "-XX:ParallelGCThreads=2",
     "-Xms512m",
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",

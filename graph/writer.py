@@ -14,9 +14,10 @@ from kcmc.graph.facts import Facts
 from kcmc.graph.locking import lock_kb
 from kcmc.graph.store import FORMAT_VERSION, check_format, current_load, stream_triples
 
-BATCH_SIZE = 125_000  # About 120 MB of the server's heap.
+BATCH_SIZE = 30_000  # The server's collector would have to copy a larger transaction's state.
 MAX_ADDED = 250_000  # An addition is one transaction, which must fit the server's heap.
 NO_LOAD = 0
+_BATCHES_PER_NOTE = 5
 
 Item = TypeVar("Item")
 
@@ -115,7 +116,7 @@ def _create(
     """Create the triples, and the entities that `ids` lacks, which it then gains."""
     relation_numbers = {name: number for number, name in enumerate(facts.relations)}
     for number, batch in enumerate(_batches(facts.weights.items())):
-        if number:
+        if number and number % _BATCHES_PER_NOTE == 0:
             logger.info("Wrote %s of %s triples", f"{number * BATCH_SIZE:,}", f"{len(facts):,}")
         heads, relations, tails = ([triple[part] for triple, _ in batch] for part in range(3))
         names = dict.fromkeys(heads + tails)
