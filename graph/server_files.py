@@ -33,7 +33,7 @@ SETTINGS = {
 
 JVM_OPTIONS = [
     # Two collector threads and a heap that starts small leave the cores and memory to a trainer.
-    # The serial collector keeps its young generation small, and took a third of a load's time.
+    # The serial collector keeps its young generation small, and spends a third of a load on it.
     "-XX:+UseParallelGC",
     "-XX:ParallelGCThreads=2",
     "-Xms512m",

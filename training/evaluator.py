@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 
@@ -18,7 +18,7 @@ from kcmc.training.collate import Collated
 from kcmc.training.corpus import Preprocessing
 from kcmc.training.examples import Part
 from kcmc.training.intervals import intervals
-from kcmc.training.loader import DialogueLoader, Plan, Share, plan_batches
+from kcmc.training.loader import DialogueLoader, Fetched, Plan, plan_batches
 from kcmc.training.metrics import Loss, Outcome
 from kcmc.training.responding import Responder
 from kcmc.training.threads import prefetched
@@ -29,12 +29,6 @@ _BATCH_SIZE = 128
 _MOST_THREADS = 4
 
 Result = TypeVar("Result")
-
-
-class _Job(NamedTuple):
-    shares: list[Share]
-    parts: list[Part]
-    collated: Collated
 
 
 class Evaluator:
@@ -101,11 +95,10 @@ class Evaluator:
         self,
         plan: Plan,
         collate: Callable[[Sequence[Part]], Collated],
-        work: Callable[[_Job], Result],
+        work: Callable[[Fetched], Result],
     ) -> Iterator[Result]:
         """`work` on each batch. Much of a step uses one core, so a CPU takes a batch a core."""
-        batches = zip(plan, self._loader.batches(plan, collate), strict=True)
-        jobs = (_Job(shares, *batch) for shares, batch in batches)
+        jobs = self._loader.batches(plan, collate)
         threads = min(torch.get_num_threads(), len(plan), _MOST_THREADS)
         if threads > 1 and self._model.device.type == "cpu":
             return prefetched(work, jobs, threads)
@@ -113,7 +106,7 @@ class Evaluator:
 
     @torch.inference_mode()
     def _losses_of(
-        self, products: Products, job: _Job
+        self, products: Products, job: Fetched
     ) -> tuple[dict[tuple[int, int], Loss], Counter[str]]:
         batch, size = job.collated.batch, self._model.sizes.vocabulary
         losses = self._model(batch, products, extras_as_unk=True).cpu().double()
@@ -124,7 +117,7 @@ class Evaluator:
         places = ((share.example, line) for share in job.shares for line in share.responses)
         return dict(zip(places, map(Loss, *sums, lengths.tolist()), strict=True)), job.collated.cuts
 
-    def _outcomes_of(self, search: Search, job: _Job) -> list[Outcome]:
+    def _outcomes_of(self, search: Search, job: Fetched) -> list[Outcome]:
         responses, outcomes = iter(self.responder(job.collated, search)), []
         for share, (example, lines) in zip(job.shares, job.parts, strict=True):
             for line, response in zip(lines, responses, strict=False):

@@ -28,6 +28,14 @@ class Share(NamedTuple):
 Plan = list[list[Share]]
 
 
+class Fetched(NamedTuple):
+    """One batch of a plan, with the dialogues behind it."""
+
+    shares: list[Share]
+    parts: list[Part]
+    collated: Collated
+
+
 def shares_of(examples: Sequence[Example], batch_size: int) -> list[Share]:
     """Each dialogue's responses, split evenly where they would overfill a batch."""
     shares = []
@@ -94,9 +102,9 @@ class DialogueLoader:
         return prefetched(collate, jobs)
 
     def batches(
-        self, plan: Plan, collate: Callable[[Sequence[Part]], Result]
-    ) -> Iterator[tuple[list[Part], Result]]:
-        return prefetched(lambda shares: self._collate(shares, collate), plan)
+        self, plan: Plan, collate: Callable[[Sequence[Part]], Collated]
+    ) -> Iterator[Fetched]:
+        return prefetched(lambda shares: Fetched(shares, *self._collate(shares, collate)), plan)
 
     def read_ahead(self, plan: Plan) -> None:
         self._collate([share for shares in plan for share in shares], self.collator.read_ahead)

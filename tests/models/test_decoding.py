@@ -26,6 +26,7 @@ from kcmc.models.search import Search
 WORLD = make_world(1)
 TALKS = [make_talk(WORLD, number) for number in range(5)]
 CONTEXTS = [talk.context(at) for talk in TALKS for at, _ in talk.responses]
+SINGLES = [Talk(context, [(len(context), [END])]) for context in CONTEXTS]
 
 
 def generator_of(model, world=WORLD):
@@ -42,8 +43,7 @@ def generate(model, talks=TALKS, **options):
 
 
 def one_by_one(model, **options):
-    talks = [Talk(context, [(len(context), [END])]) for context in CONTEXTS]
-    return [generate(model, [talk], **options)[0] for talk in talks]
+    return [generate(model, [talk], **options)[0] for talk in SINGLES]
 
 
 def words_of(responses):
@@ -140,15 +140,14 @@ def test_right_guesses_save_products_and_wrong_ones_waste_few_steps(
         model.mixture.w_1.bias[favourite] = model.mixture.gates.bias[1] = 100
     monkeypatch.setattr(decoding, "_SHORTLIST", 5)
     monkeypatch.setattr(model.mixture, "softmax", softmax := Mock(wraps=model.mixture.softmax))
-    talk = Talk(CONTEXTS[0], [(len(CONTEXTS[0]), [END])])
-    assert words_of(generate(model, [talk], max_tokens=40)) == [[favourite] * 40]
+    assert words_of(generate(model, SINGLES[:1], max_tokens=40)) == [[favourite] * 40]
     assert softmax.call_count == steps + full_products
 
 
 def test_threads_that_share_a_generator_say_what_it_says_alone():
     world = make_world(1, dtype=torch.float32)
     generator = generator_of(make_model(1, dtype=torch.float32), world)
-    batches = [make_batch(world, [Talk(turns, [(len(turns), [END])])]) for turns in CONTEXTS] * 3
+    batches = [make_batch(world, [talk]) for talk in SINGLES] * 3
     for number, batch in enumerate(batches):
         batch.extra_graph = (batch.extra_graph + number) % len(world.graphs)
 
