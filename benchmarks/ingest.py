@@ -12,8 +12,9 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -55,8 +56,9 @@ def merge_seconds(db: Database, path: Path) -> float:
 
 def against_merge(db: Database, path: Path, rounds: int = 3) -> dict[str, float]:
     """Medians of alternating runs, after a round that warms the server up for both."""
-    _, *runs = [(ingest_seconds(db, path), merge_seconds(db, path)) for _ in range(rounds + 1)]
-    ours, baseline = map(median, zip(*runs, strict=True))
+    timers = partial(ingest_seconds, db, path), partial(merge_seconds, db, path)
+    _medians_in_turns(timers, 1)
+    ours, baseline = _medians_in_turns(timers, rounds)
     return {"ingest_seconds": ours, "merge_seconds": baseline, "speedup": baseline / ours}
 
 
@@ -71,8 +73,8 @@ def scaling(db: Database, path: Path, factor: int = 10, rounds: int = 5) -> dict
             for head, relation, tail in triples
         )
         export(dict.fromkeys(copies, 1.0), large, "tsv")
-        runs = [(ingest_seconds(db, path), ingest_seconds(db, large)) for _ in range(rounds)]
-    usual, scaled = map(median, zip(*runs, strict=True))
+        timers = [partial(ingest_seconds, db, file) for file in (path, large)]
+        usual, scaled = _medians_in_turns(timers, rounds)
     return {"usual_seconds": usual, "scaled_seconds": scaled, "ratio": scaled / usual}
 
 
@@ -135,6 +137,11 @@ def _run_ingest(*arguments: str) -> tuple[dict[str, float], float, float]:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return json.loads(process.communicate()[0]), seconds, peak_bytes / 1e6
+
+
+def _medians_in_turns(timers: Sequence[Callable[[], float]], rounds: int) -> list[float]:
+    runs = [[timer() for timer in timers] for _ in range(rounds)]
+    return [median(times) for times in zip(*runs, strict=True)]
 
 
 def _seconds(work: Callable[[], object]) -> float:

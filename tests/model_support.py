@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from kcmc.models.batch import END, NO_WORD, DialogueBatch, Subgraphs
+from kcmc.models.decoding import Generator
 from kcmc.models.design import DESIGNS
 from kcmc.models.network import Network
 from kcmc.models.products import Products
@@ -125,6 +126,14 @@ def make_batch(world, talks):
 
 def losses_of(model, world, talks, **options):
     return model(make_batch(world, talks), Products(world.entities.dtype), **options)
+
+
+def generator_of(model, world):
+    generator = Generator(model, world.entities.dtype)
+    generator.learn_word_graphs(
+        [(make_subgraphs(world), torch.tensor(world.graph_of_word[:VOCABULARY]))]
+    )
+    return generator
 
 
 def gradients(model, losses):

@@ -6,11 +6,11 @@ from model_support import (
     EXTRAS,
     VOCABULARY,
     Talk,
+    generator_of,
     gradients,
     losses_of,
     make_batch,
     make_model,
-    make_subgraphs,
     make_talk,
     make_world,
     needs_cuda,
@@ -18,7 +18,6 @@ from model_support import (
 from torch.testing import assert_close
 
 from kcmc.models.batch import END
-from kcmc.models.decoding import Generator
 from kcmc.models.design import DESIGNS, Design
 from kcmc.models.products import Products
 from kcmc.models.search import Search
@@ -115,9 +114,7 @@ def test_it_uses_the_sources_that_its_name_says(name, model):
 def test_greedy_decoding_says_the_words_that_scoring_finds_likeliest(model):
     with torch.no_grad():
         model.mixture.w_1.bias[END] += 1.5  # So that responses end at different steps.
-    generator = Generator(model, torch.float64)
-    graphs = torch.tensor(WORLD.graph_of_word[:VOCABULARY])
-    generator.learn_word_graphs([(make_subgraphs(WORLD), graphs)])
+    generator = generator_of(model, WORLD)
     responses = generator(make_batch(WORLD, TALKS), Search(min_tokens=0, max_tokens=4))
     contexts = [talk.context(at) for talk in TALKS for at, _ in talk.responses]
     for turns, response in zip(contexts, responses, strict=True):

@@ -8,10 +8,10 @@ from model_support import (
     EXTRAS,
     VOCABULARY,
     Talk,
+    generator_of,
     losses_of,
     make_batch,
     make_model,
-    make_subgraphs,
     make_talk,
     make_world,
     needs_cuda,
@@ -20,7 +20,6 @@ from plain_equations import PlainKCMC
 
 from kcmc.models import decoding
 from kcmc.models.batch import END, START, UNK
-from kcmc.models.decoding import Generator
 from kcmc.models.search import Search
 
 WORLD = make_world(1)
@@ -29,17 +28,9 @@ CONTEXTS = [talk.context(at) for talk in TALKS for at, _ in talk.responses]
 SINGLES = [Talk(context, [(len(context), [END])]) for context in CONTEXTS]
 
 
-def generator_of(model, world=WORLD):
-    generator = Generator(model, world.entities.dtype)
-    generator.learn_word_graphs(
-        [(make_subgraphs(world), torch.tensor(world.graph_of_word[:VOCABULARY]))]
-    )
-    return generator
-
-
 def generate(model, talks=TALKS, **options):
     search = Search(never_say=(UNK, START), **options)
-    return generator_of(model)(make_batch(WORLD, talks), search)
+    return generator_of(model, WORLD)(make_batch(WORLD, talks), search)
 
 
 def one_by_one(model, **options):
